@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later
+ *
+ * A process image connects to perfcast's socket and receives the memory for its ring. After that it sends
+ * the length of each slot that it fills, and gets one byte back for each slot that is free again.
+ */
+#include "channel.h"
+
+#include "pub_tool_clientstate.h"
+#include "pub_tool_libcassert.h"
+#include "pub_tool_libcbase.h"
+#include "pub_tool_libcfile.h"
+#include "pub_tool_libcprint.h"
+#include "pub_tool_libcproc.h"
+#include "pub_tool_vki.h"
+#include "pub_tool_vkiscnums.h"
+
+/* Valgrind's core has these, but its headers for tools leave them out. */
+extern SysRes VG_(do_syscall)(UWord number, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord);
+extern Int VG_(safe_fd)(Int fd); /* moves fd out of the program's reach, and closes it on exec */
+
+/* Generated code holds the cursor's address, so every ring is mapped over this one variable. */
+struct ring ring __attribute__((aligned(HEADER_BYTES)));
+ULong* slot_limit;
+
+static struct vki_sockaddr_un address = {.sun_family = VKI_AF_UNIX};
+static Int connection = -1;
+static Int child_connection = -1;
+static ULong slots_sent;
+
+static UWord system_call(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e)
+{
+    SysRes result;
+    do
+        result = VG_(do_syscall)(number, a, b, c, d, e, 0, 0, 0);
+    while (sr_isError(result) && sr_Err(result) == VKI_EINTR);
+    if (sr_isError(result)) {
+        VG_(umsg)("perfcast: lost its reader (system call %lu, error %lu)\n", number, sr_Err(result));
+        VG_(exit)(1);
+    }
+    return sr_Res(result);
+}
+
+static Int connect_to_reader(void)
+{
+    Int fd = system_call(__NR_socket, VKI_AF_UNIX, VKI_SOCK_STREAM, 0, 0, 0);
+    system_call(__NR_connect, fd, (UWord)&address, sizeof address, 0, 0);
+    return VG_(safe_fd)(fd);
+}
+
+static void send_length(UInt events)
+{
+    system_call(__NR_sendto, connection, (UWord)&events, sizeof events, VKI_MSG_NOSIGNAL, 0);
+}
+
+/* Wait for one byte. Returns the descriptor that came with it, if one did. */
+static Int receive(void)
+{
+    HChar byte;
+    struct {
+        struct vki_cmsghdr header;
+        Int fd;
+    } control = {.fd = -1};
+    struct vki_iovec data = {.iov_base = &byte, .iov_len = 1};
+    struct vki_msghdr message = {
+        .msg_iov = &data, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    if (system_call(__NR_recvmsg, connection, (UWord)&message, 0, 0, 0) == 0)
+        VG_(exit)(1); /* The reader has gone, so nobody wants the rest of this run. */
+    return control.fd;
+}
+
+static void start_slot(void)
+{
+    ring.cursor = ring.slots[slots_sent % SLOTS];
+    slot_limit = ring.cursor + SLOT_EVENTS - BLOCK_EVENTS;
+}
+
+static void map_ring(Int parent_pid)
+{
+    Int memory = receive();
+    system_call(__NR_mmap, (UWord)&ring, sizeof ring, VKI_PROT_READ | VKI_PROT_WRITE,
+                VKI_MAP_SHARED | VKI_MAP_FIXED, memory);
+    VG_(close)(memory);
+    ring.first = ring.slots[0];
+    ring.pid = VG_(getpid)();
+    ring.parent_pid = parent_pid;
+    VG_(strncpy)(ring.program, VG_(args_the_exename), sizeof ring.program - 1);
+    slots_sent = 0;
+    start_slot();
+    send_length(0); /* says that the header is filled in */
+}
+
+void channel_next_slot(void)
+{
+    send_length(ring.cursor - ring.slots[slots_sent % SLOTS]);
+    if (++slots_sent >= SLOTS)
+        receive();
+    start_slot();
+}
+
+static Int forking_pid;
+
+static void close_child_connection(ThreadId thread)
+{
+    (void)thread;
+    if (child_connection >= 0)
+        VG_(close)(child_connection);
+    child_connection = -1;
+}
+
+/* The parent connects for its child, so that the reader knows of the child even if the parent ends first. */
+static void before_fork(ThreadId thread)
+{
+    close_child_connection(thread); /* left open by a fork that failed */
+    child_connection = connect_to_reader();
+    forking_pid = VG_(getpid)();
+}
+
+static void in_child(ThreadId thread)
+{
+    (void)thread;
+    VG_(close)(connection);
+    connection = child_connection;
+    child_connection = -1;
+    map_ring(forking_pid);
+}
+
+void channel_open(const HChar* socket_name)
+{
+    /* The leading zero byte makes it an abstract name, which leaves no file behind. */
+    VG_(strncpy)(address.sun_path + 1, socket_name, sizeof address.sun_path - 2);
+    connection = connect_to_reader();
+    map_ring(0);
+    VG_(atfork)(before_fork, close_child_connection, in_child);
+}

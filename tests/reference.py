@@ -1,0 +1,53 @@
+"""The plain LRU simulator that the engine must equal, written from the counting rules alone."""
+
+from collections import Counter, OrderedDict, defaultdict
+
+
+def plain_misses(accesses, window, line_bytes, cache_bytes, ways=0, skip=0, most=None):
+    """Counts by (window, stream) for accesses given as (is_fetch, address, size).
+
+    Returns {(window, stream): (accesses, misses, working set in bytes)}.
+    """
+    lines = cache_bytes // line_bytes
+    ways = ways or lines
+    caches = {stream: defaultdict(OrderedDict) for stream in ("instr", "data", "both")}
+    counts, misses, touched = Counter(), Counter(), defaultdict(set)
+    executed = 0
+    for is_fetch, address, size in accesses:
+        executed += is_fetch
+        if most is not None and executed > skip + most:
+            break
+        number = (max(executed - 1, 0) - skip) // window
+        for stream in ("instr" if is_fetch else "data", "both"):
+            missed = False
+            for line in range(address // line_bytes, (address + size - 1) // line_bytes + 1):
+                own = caches[stream][line % (lines // ways)]
+                missed |= line not in own
+                own[line] = None
+                own.move_to_end(line)
+                if len(own) > ways:
+                    own.popitem(last=False)
+                touched[number, stream].add(line)
+            counts[number, stream] += 1
+            misses[number, stream] += missed
+    return {
+        (number, stream): (
+            counts[number, stream],
+            misses[number, stream],
+            len(touched[number, stream]) * line_bytes,
+        )
+        for number in {number for number, _ in counts if number >= 0}
+        for stream in caches
+    }
+
+
+def assert_equals_plain(table, accesses, settings):
+    for line_bytes in settings.line_bytes:
+        for cache_bytes in settings.sizes(line_bytes):
+            rows = table[(table.line_bytes == line_bytes) & (table.cache_bytes == cache_bytes)]
+            found = {
+                (r.window, r.stream): (r.accesses, r.misses, r.working_set_bytes) for r in rows.itertuples()
+            }
+            assert len(found) == len(rows)
+            limits = settings.ways, settings.skip_instructions, settings.max_instructions
+            assert found == plain_misses(accesses, settings.window, line_bytes, cache_bytes, *limits)

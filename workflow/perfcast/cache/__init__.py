@@ -1,0 +1,1 @@
+"""Accesses in, exact LRU misses by window out."""

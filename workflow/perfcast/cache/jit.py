@@ -1,0 +1,109 @@
+"""How hot loops are compiled, and the machine instructions that numba has no name for."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import config, njit, types
+from numba.core.cgutils import get_or_insert_function
+from numba.extending import intrinsic
+
+from perfcast.layout import PACKAGE, build_folder
+
+# The kernels allocate nothing, so they need no reference counts, whose atomics would dominate their loops.
+_OPTIONS = {"error_model": "numpy", "_nrt": False}
+inline = njit(inline="always", **_OPTIONS)
+
+
+@cache
+def _cache_folder() -> str:
+    """Numba notices edits to a kernel's own file only, so name its cache after every file with kernels."""
+    sources = sorted([*PACKAGE.glob("cache/*.py"), *PACKAGE.glob("tracing/**/*.py")])
+    digest = hashlib.sha256(
+        b"".join(path.read_bytes() for path in sources) + repr(config.BOUNDSCHECK).encode()
+    )
+    return str(build_folder() / f"numba-{digest.hexdigest()[:16]}")
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compile a function that may run on any thread, and keep it for later processes."""
+    users, config.CACHE_DIR = config.CACHE_DIR, _cache_folder()
+    try:
+        return njit(function, cache=True, nogil=True, **_OPTIONS)
+    finally:
+        config.CACHE_DIR = users
+
+
+LANES = 16  # 32-bit values in one line of the host's cache
+DROP = np.uint32(2**32 - 1)  # what `compact` removes
+_VECTOR = ir.VectorType(ir.IntType(32), LANES)
+
+
+@intrinsic
+def popcount(_typing: Any, _word: Any) -> Any:
+    """The number of set bits in a 64-bit word."""
+    return types.int64(types.uint64), lambda _context, builder, _signature, words: builder.ctpop(words[0])
+
+
+def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
+
+
+def _broadcast(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_VECTOR(None), builder.trunc(value, _VECTOR.element), _VECTOR.element(0))
+    return builder.shuffle_vector(first, first, _VECTOR(None))
+
+
+@intrinsic
+def add_after(_typing: Any, counters: Any, _index: Any, _amount: Any) -> Any:
+    """Add `amount` to the int32 counters that follow `index` in its aligned group of LANES."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        array, index, amount = arguments
+        group = _vector_at(context, builder, counters, array, builder.and_(index, index.type(-LANES)))
+        lane = _broadcast(builder, builder.and_(index, index.type(LANES - 1)))
+        after = builder.icmp_signed(">", _VECTOR(list(range(LANES))), lane)
+        change = builder.select(after, _broadcast(builder, amount), _VECTOR(None))
+        builder.store(builder.add(builder.load(group, align=4), change), group, align=4)
+        return context.get_dummy_value()
+
+    return types.none(counters, types.int64, types.int64), generate
+
+
+@intrinsic
+def _move_kept(_typing: Any, values: Any, _source: Any, _target: Any) -> Any:
+    """Of LANES values at `source`, move those that aren't DROP to `target`. Returns how many."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        source, target = (
+            _vector_at(context, builder, values, arguments[0], index) for index in arguments[1:]
+        )
+        vector = builder.load(source, align=4)
+        kept = builder.icmp_unsigned("!=", vector, _VECTOR([-1] * LANES))
+        signature = ir.FunctionType(_VECTOR, [_VECTOR, kept.type, _VECTOR])
+        compress = get_or_insert_function(
+            builder.module, signature, "llvm.experimental.vector.compress.v16i32"
+        )
+        builder.store(builder.call(compress, [vector, kept, _VECTOR(ir.Undefined)]), target, align=4)
+        return builder.ctpop(builder.zext(builder.bitcast(kept, ir.IntType(LANES)), ir.IntType(64)))
+
+    return types.int64(values, types.int64, types.int64), generate
+
+
+@kernel
+def compact(values: np.ndarray) -> int:
+    """Move the uint32 values that aren't DROP to the front, in order. Returns how many there are.
+
+    Filtering is thus two loops that vectorise, one to mark and this one, in place of one that can't.
+    """
+    whole, kept = len(values) - len(values) % LANES, 0
+    for i in range(0, whole, LANES):
+        kept += _move_kept(values, i, kept)
+    for value in values[whole:]:
+        values[kept] = value
+        kept += value != DROP
+    return kept

@@ -1,0 +1,103 @@
+"""Pick out the touches that one stream's caches must see, and turn their depths into misses of accesses."""
+
+import numpy as np
+from numpy import uint32
+
+from perfcast.cache.jit import DROP, compact, kernel
+from perfcast.cache.numbering import FLAG_BITS, IS_FETCH, IS_JOINED
+
+CHUNK = 1024  # values that stay in the host's first-level cache from one loop to the next
+SCRATCH = CHUNK + 3
+
+
+@kernel
+def select(touches: np.ndarray, ends: np.ndarray, flag: int, kept: np.ndarray, kept_ends: np.ndarray) -> None:
+    """Keep the fetches, if `flag` is IS_FETCH, or the data, if it is 0."""
+    length = start = 0
+    for window in range(len(ends)):
+        for first in range(start, ends[window], CHUNK):
+            source = touches[first : min(first + CHUNK, ends[window])]
+            target = kept[length : length + len(source)]
+            for i in range(len(source)):
+                target[i] = source[i] if uint32(source[i] & IS_FETCH) == uint32(flag) else DROP
+            length += compact(target)
+        kept_ends[window], start = length, ends[window]
+
+
+@kernel
+def _mark(around: np.ndarray, shift: uint32, lines: np.ndarray) -> None:
+    """Set lines[i] to the coarser form of around[i + 2], or to DROP.
+
+    The middle of an access is kept even if it repeats, so that its ends stay joined.
+    """
+    shift = uint32(shift & 31)
+    for i in range(len(lines)):
+        second_last, last, own, following = around[i], around[i + 1], around[i + 2], around[i + 3]
+        is_kept = uint32(uint32(own ^ last) >> shift | own & following & IS_JOINED) != 0
+        last_is_kept = uint32(uint32(last ^ second_last) >> shift | last & IS_JOINED) != 0
+        lines[i] = uint32(uint32(own >> shift) << FLAG_BITS | own & uint32(last_is_kept)) if is_kept else DROP
+
+
+@kernel
+def coarsen(
+    touches: np.ndarray,
+    ends: np.ndarray,
+    by: int,
+    scratch: np.ndarray,
+    lines: np.ndarray,
+    line_ends: np.ndarray,
+) -> None:
+    """Renumber touches for lines 2^by times as large, leaving out repeats of the line before in the window.
+
+    A repeat hits in every cache and changes none.
+    """
+    length = start = 0
+    for window in range(len(ends)):
+        own = touches[start : ends[window]]
+        for first in range(0, len(own), CHUNK):
+            count = min(CHUNK, len(own) - first)
+            around = own[first - 2 :]
+            if first == 0 or first + count == len(own):
+                around = scratch
+                for i in range(first - 2, first + count + 1):
+                    around[i - first + 2] = own[i] if 0 <= i < len(own) else 0  # no line has number 0
+            _mark(around, uint32(by + FLAG_BITS), lines[length : length + count])
+            length += compact(lines[length : length + count])
+        line_ends[window], start = length, ends[window]
+
+
+@kernel
+def _join(lines: np.ndarray, depths: np.ndarray, scratch: np.ndarray) -> None:
+    """Leave each access's greatest depth on its last touch, and 0 on the others."""
+    for first in range(0, len(lines), CHUNK):
+        chunk = lines[first : first + CHUNK]
+        for i in range(len(chunk)):
+            scratch[i] = uint32(first + i) if chunk[i] & IS_JOINED else DROP
+        for i in scratch[: compact(scratch[: len(chunk)])]:
+            before = uint32(i - 1)
+            depths[i], depths[before] = max(depths[i], depths[before]), 0
+
+
+@kernel
+def count_misses(
+    lines: np.ndarray,
+    depths: np.ndarray,
+    ends: np.ndarray,
+    limits: np.ndarray,
+    scratch: np.ndarray,
+    misses: np.ndarray,
+) -> None:
+    """Add to misses[window, j] the accesses with a touch at least limits[j] deep. Limits rise."""
+    _join(lines[: ends[-1]], depths, scratch)
+    start = 0
+    for window in range(len(ends)):
+        for first in range(start, ends[window], CHUNK):
+            deep = depths[first : min(first + CHUNK, ends[window])]
+            for j in range(len(limits)):
+                limit, count = limits[j], uint32(0)
+                for i in range(len(deep)):
+                    count = uint32(count + (deep[i] >= limit))
+                if count == 0:
+                    break
+                misses[window, j] += count
+        start = ends[window]

@@ -1,0 +1,101 @@
+"""Write a miss table as its windows arrive."""
+
+import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from perfcast import __version__
+from perfcast.cache.profile import Windows, columns
+from perfcast.cache.settings import STREAMS, CacheSettings
+from perfcast.errors import PerfcastError
+from perfcast.output import whole_file
+
+_ROWS_PER_GROUP = 2**17
+_COLUMNS = (
+    *("process", "window", "instructions", "stream", "line_bytes", "cache_bytes", "ways"),
+    *("accesses", "misses", "working_set_bytes"),
+)
+
+
+def _integers(values: np.ndarray) -> pa.Array:
+    """As pa.array, which would import pandas and so add a third to the time of a short trace."""
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
+
+
+def _stream_names(codes: np.ndarray) -> pa.Array:
+    offsets = np.cumsum([0, *map(len, STREAMS)], dtype=np.int32)
+    names = pa.StringArray.from_buffers(
+        len(STREAMS), pa.py_buffer(offsets), pa.py_buffer("".join(STREAMS).encode())
+    )
+    return pa.DictionaryArray.from_arrays(_integers(codes), names)
+
+
+class MissWriter:
+    """Takes windows from any thread."""
+
+    def __init__(self, path: Path, settings: CacheSettings) -> None:
+        self.rows = 0
+        self._ways = settings.ways
+        streams, self._line_bytes, self._cache_bytes = map(np.array, zip(*columns(settings), strict=True))
+        self._streams = np.array([STREAMS.index(stream) for stream in streams])
+        self._pending: list[np.ndarray] = []
+        self._written = 0
+        self._lock = threading.Lock()
+        types = {"stream": pa.dictionary(pa.int64(), pa.string())}
+        self._schema = pa.schema([(name, types.get(name, pa.int64())) for name in _COLUMNS])
+        self._file = pq.ParquetWriter(path, self._schema, compression="zstd", store_schema=False)
+
+    def add(self, process: int, windows: Windows) -> None:
+        instructions, data = windows.instructions[:, None], windows.data_accesses[:, None]
+        values = np.broadcast_arrays(
+            process,
+            windows.first + np.arange(len(instructions))[:, None],
+            instructions,
+            self._streams,
+            self._line_bytes,
+            self._cache_bytes,
+            self._ways,
+            np.hstack([instructions, data, instructions + data])[:, self._streams],
+            windows.misses,
+            windows.working_set_lines * self._line_bytes,
+        )
+        with self._lock:
+            self._pending.append(np.array(values, np.int64).reshape(len(_COLUMNS), -1))
+            self.rows += windows.misses.size
+            if self.rows - self._written >= _ROWS_PER_GROUP:
+                self._flush()
+
+    def _flush(self) -> None:
+        values = zip(_COLUMNS, np.hstack(self._pending), strict=True)
+        arrays = [_stream_names(column) if name == "stream" else _integers(column) for name, column in values]
+        self._file.write_batch(pa.RecordBatch.from_arrays(arrays, schema=self._schema))
+        self._pending, self._written = [], self.rows
+
+    def close(self, facts: dict[str, Any]) -> None:
+        if self._pending:
+            self._flush()
+        self._file.add_key_value_metadata({"perfcast": json.dumps(facts)})
+        self._file.close()
+
+
+@contextmanager
+def miss_table(path: Path, settings: CacheSettings, facts: dict[str, Any]) -> Iterator[MissWriter]:
+    """A writer whose table appears at `path` only if the block succeeds, with `facts` as they then stand."""
+    facts.update(perfcast=__version__, settings=settings.model_dump())
+    with whole_file(path) as staged:
+        writer = MissWriter(staged, settings)
+        yield writer
+        if not writer.rows and settings.skip_instructions:
+            raise PerfcastError(
+                f"the trace ends within the {settings.skip_instructions:,} instructions to skip: skip fewer"
+            )
+        if not writer.rows:
+            raise PerfcastError("the trace holds no memory access")
+        writer.close(facts)

@@ -1,0 +1,55 @@
+"""Outputs that appear whole or not at all."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from perfcast.errors import PerfcastError
+
+
+@contextmanager
+def _staged(path: Path) -> Iterator[Path]:
+    """A name beside `path`, so on the same file system, that is removed afterwards."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
+        yield Path(scratch) / path.name
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yield a path to write. It replaces `path` only if the block succeeds."""
+    if path.exists() and not path.is_file():
+        raise PerfcastError(f"{path} is not a regular file: name a file to write")
+    with _staged(path) as staged:
+        yield staged
+        staged.replace(path)
+
+
+@contextmanager
+def whole_folder(path: Path) -> Iterator[Path]:
+    """Yield a folder to fill. If the block succeeds, its entries replace those of the same name in `path`.
+
+    Other entries of `path` are the user's, and stay.
+    """
+    if path.exists() and not path.is_dir():
+        raise PerfcastError(f"{path} is not a folder: name a folder to write")
+    path = path.resolve()
+    with _staged(path / "entries" if path.exists() else path) as staged:
+        staged.mkdir()
+        yield staged
+        if not path.exists():
+            staged.rename(path)
+            return
+        for entry in staged.iterdir():
+            if entry.is_dir():
+                shutil.rmtree(path / entry.name, ignore_errors=True)
+            entry.replace(path / entry.name)
+
+
+def write_json(path: Path, value: object) -> None:
+    with whole_file(path) as staged:
+        staged.write_text(json.dumps(value, indent=1, default=os.fspath, allow_nan=False) + "\n")

@@ -1,0 +1,1 @@
+"""Outside programs, and the code that perfcast compiles with them."""

@@ -1,0 +1,1 @@
+"""Where accesses come from: programs run under Valgrind, and saved traces."""

@@ -1,0 +1,104 @@
+"""Logs of `valgrind --tool=lackey --trace-mem=yes`, with or without Valgrind's own lines."""
+
+import re
+
+import numpy as np
+
+from perfcast.cache.accesses import Accesses
+from perfcast.cache.jit import kernel
+from perfcast.errors import PerfcastError
+from perfcast.tracing.formats.text import (
+    NEWLINE,
+    TextReader,
+    at,
+    decimal,
+    ends_record,
+    hexadecimal,
+    is_blank,
+    is_possible,
+    line_end,
+    skip_blanks,
+)
+
+_FETCH, _LOAD, _STORE, _MODIFY, _B, _COMMA = b"ilsmb,"
+# --time-stamp=yes puts a time before the process id.
+_VALGRIND_LINE = re.compile(
+    rb"(?:==|--|\*\*)(?:[\d:.]+ )?(\d+)(?:==|--|\*\*)(.*)|vex.*|valgrind: .*", re.DOTALL
+)
+_KEPT_MESSAGES = 10_000
+_MIXED = (
+    "the log mixes several processes, whose accesses Lackey doesn't tell apart: use perfcast's fast tracer"
+)
+
+
+class Log(TextReader):
+    RECORD = rb"[ILSM]\s+(0x)?[0-9a-f]+,\s*\d+|==[\d:. ]+==.*"
+    EXPECTED = "a Lackey record such as 'I  04021030,4' or ' L 1fff000208,8' (keep program output out with --log-file)"
+
+    def __init__(self) -> None:
+        self.messages: list[str] = []
+        self.footer: int | None = None  # the instructions that Lackey counted
+        self._instructions = 0
+        self._pid: bytes | None = None
+        self._has_banner = False
+
+    def parse(self, text: np.ndarray, batch: Accesses) -> tuple[int, int, int]:
+        used, lines, found = _parse(text, *batch)
+        self._instructions += batch.part(0, found).instructions()
+        if self.footer is not None and self._instructions > self.footer:
+            raise PerfcastError(_MIXED)
+        return used, lines, found
+
+    def other_line(self, line: bytes, is_last: bool) -> bool:
+        match = _VALGRIND_LINE.fullmatch(line)
+        if match is None:
+            return is_last and self._has_banner  # a record cut in half, which the missing footer reports
+        if len(self.messages) < _KEPT_MESSAGES:
+            self.messages.append(line.decode(errors="replace"))
+        if match[1] is not None:
+            if self._pid not in (None, match[1]):
+                raise PerfcastError(_MIXED)
+            self._pid = match[1]
+            self._has_banner |= match[2].startswith(b" Lackey,")
+            if footer := re.fullmatch(rb" +guest instrs: +(\d[\d,]*)\s*", match[2]):
+                self.footer = None if is_last else int(footer[1].replace(b",", b""))
+        return True
+
+    def what_is_missing(self) -> str | None:
+        if self.footer is None:
+            return "the log was cut short: it has Lackey's banner and no footer" if self._has_banner else None
+        if self._instructions < self.footer:
+            return f"the log has {self._instructions:,} of the {self.footer:,} instructions that its footer counts"
+        return None
+
+
+@kernel
+def _parse(
+    text: np.ndarray, addresses: np.ndarray, sizes: np.ndarray, fetches: np.ndarray
+) -> tuple[int, int, int]:
+    start = lines = count = 0
+    while start < len(text):
+        position = skip_blanks(text, start)
+        kind = at(text, position) | 32
+        if (kind == _FETCH) | (kind == _LOAD) | (kind == _STORE) | (kind == _MODIFY):
+            if is_blank(at(text, position + 1)):
+                address, position, has_address = hexadecimal(text, skip_blanks(text, position + 2))
+                if not has_address or at(text, position) != _COMMA:
+                    break
+                size, position, has_size = decimal(text, skip_blanks(text, position + 1))
+                size += np.uint64((size == 0) & (kind == _FETCH))  # an instruction that Valgrind can't decode
+                if not (has_size and is_possible(address, size)):
+                    break
+                if at(text, position) != NEWLINE and not ends_record(text, position):
+                    break
+                slot = np.uint64(count)
+                addresses[slot], sizes[slot], fetches[slot] = address, size, kind == _FETCH
+                count += 1
+            elif not (
+                kind == _STORE and at(text, position + 1) | 32 == _B and is_blank(at(text, position + 2))
+            ):
+                break  # SB lines mark superblocks
+        elif not ends_record(text, position):
+            break
+        start, lines = line_end(text, position) + 1, lines + 1
+    return start, lines, count

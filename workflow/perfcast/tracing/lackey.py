@@ -1,0 +1,45 @@
+"""Trace one process with Valgrind's own Lackey, whose log streams through a pipe."""
+
+import fcntl
+import os
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+from perfcast.errors import PerfcastError
+from perfcast.tracing.formats.lackey import Log
+from perfcast.tracing.recording import Recording
+from perfcast.tracing.settings import Program
+from perfcast.tracing.valgrind import check_outcome, kill_group, running
+
+
+def run(program: Program, recording: Recording) -> None:
+    reading, writing = os.pipe()
+    with suppress(PermissionError):
+        fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 2**20)
+    options = ["--tool=lackey", "--trace-mem=yes", f"--log-fd={writing}"]
+    log = Log()
+    with (
+        open(reading, "rb") as pipe,
+        open(writing, "wb") as ours,
+        running(program, options, {}, [writing]) as root,
+    ):
+        ours.close()
+
+        def on_time_limit() -> None:
+            recording.stopped = "time_limit"
+            kill_group(root.pid)
+
+        timer = threading.Timer(program.time_limit or threading.TIMEOUT_MAX, on_time_limit)
+        timer.start()
+        try:
+            recording.record(log.batches(pipe), Path(program.command[0]).name)
+            exit_code = None if recording.stopped else root.wait()
+        finally:
+            timer.cancel()
+    check_outcome(program, exit_code, "\n".join(log.messages))
+    if not recording.stopped and log.footer is None:
+        raise PerfcastError(
+            f"{program.command[0]} replaced itself with another program, which Lackey can't follow:"
+            " use the fast tracer"
+        )

@@ -1,0 +1,52 @@
+"""One run's process images, each profiled on its own into a shared miss table."""
+
+import threading
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+
+from perfcast.cache.accesses import Accesses
+from perfcast.cache.profile import Profile
+from perfcast.cache.settings import CacheSettings
+from perfcast.cache.writer import MissWriter
+from perfcast.progress import Progress
+
+
+@dataclass
+class Image:
+    process: int
+    program: str
+    instructions: int = 0
+
+
+class Recording:
+    def __init__(self, settings: CacheSettings, writer: MissWriter, progress: Progress) -> None:
+        self.settings = settings
+        self.images: list[Image] = []
+        self.stopped: str | None = None  # the limit that ended the run, if one did
+        self._writer, self._progress = writer, progress
+        self._executed = 0
+        self._lock = threading.Lock()
+
+    def record(self, batches: Iterable[Accesses], program: str) -> None:
+        """Profile one image until it ends or reaches max_instructions. Any thread may call this."""
+        with self._lock:
+            image = Image(len(self.images), program)
+            self.images.append(image)
+        profile = Profile(self.settings, partial(self._writer.add, image.process))
+        for batch in batches:
+            before = profile.executed
+            profile.feed(batch)
+            with self._lock:
+                self._executed += profile.executed - before
+                self._progress.count(self._executed, "instructions")
+            if profile.is_full:
+                self.stopped = "max_instructions"
+                break
+        profile.finish()
+        image.instructions = profile.instructions
+
+    def must_stop(self, time_limit: float | None) -> bool:
+        if self.stopped is None and time_limit is not None and self._progress.seconds >= time_limit:
+            self.stopped = "time_limit"
+        return self.stopped is not None

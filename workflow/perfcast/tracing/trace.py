@@ -1,0 +1,69 @@
+"""The two ways to make a miss table: from a running program, and from a saved trace."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from perfcast.cache.settings import CacheSettings
+from perfcast.cache.writer import miss_table
+from perfcast.errors import PerfcastError
+from perfcast.progress import Progress
+from perfcast.toolchain.programs import find_valgrind, version
+from perfcast.tracing import fast, formats, lackey
+from perfcast.tracing.recording import Recording
+from perfcast.tracing.settings import Program, Tracer
+
+_TRACERS = {"fast": fast.run, "lackey": lackey.run}
+
+
+@contextmanager
+def _recording(output: Path, cache: CacheSettings, facts: dict[str, Any]) -> Iterator[Recording]:
+    """Fills in `facts`, and stores them with the table."""
+    with miss_table(output, cache, facts) as writer, Progress() as progress:
+        recording = Recording(cache, writer, progress)
+        yield recording
+        facts.update(processes=[asdict(image) for image in recording.images], stopped=recording.stopped)
+        facts.update(seconds=round(progress.seconds, 3))
+
+
+def trace(
+    program: Program, output: str | Path, cache: CacheSettings | None = None, tracer: Tracer = "fast"
+) -> dict[str, Any]:
+    """Run a program under Valgrind and write its miss table. Returns the facts stored with the table."""
+    facts = {"tracer": tracer, "valgrind": version(find_valgrind())}
+    with _recording(Path(output), cache or CacheSettings(), facts) as recording:
+        _TRACERS[tracer](program, recording)
+    return facts
+
+
+def misses(
+    saved: str | Path,
+    output: str | Path,
+    cache: CacheSettings | None = None,
+    trace_format: str | None = None,
+    allow_partial: bool = False,
+) -> dict[str, Any]:
+    """Write the miss table of a saved trace; "-" is standard input. Returns the facts stored with the table."""
+    if Path(saved).resolve() == Path(output).resolve():
+        raise PerfcastError(f"the output would replace the trace {saved}: name another file")
+    name = "standard input" if saved == "-" else Path(saved).name
+    facts: dict[str, Any] = {}
+    with (
+        sys.stdin.buffer if saved == "-" else Path(saved).open("rb") as file,
+        _recording(Path(output), cache or CacheSettings(), facts) as recording,
+    ):
+        try:
+            with formats.opened(file, trace_format) as (facts["format"], reader, stream):
+                recording.record(reader.batches(stream), name)
+            if not recording.stopped and (missing := reader.what_is_missing()):
+                if not allow_partial:
+                    raise PerfcastError(
+                        f"{missing}. Record it again, or use --allow-partial to count what is there"
+                    )
+                recording.stopped = "partial_trace"
+        except PerfcastError as error:
+            raise PerfcastError(f"{name}: {error}") from None
+    return facts

@@ -1,0 +1,106 @@
+"""Start a program under Valgrind, make sure that it ends, and say why it failed."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from perfcast.errors import PerfcastError
+from perfcast.toolchain.programs import find_valgrind, search_path
+from perfcast.tracing.settings import Program
+
+_OPTIONS = (
+    "--command-line-only=yes",  # VALGRIND_OPTS and .valgrindrc would change what is counted
+    "--vgdb=no",
+    "--fair-sched=try",  # else a spinning thread can starve the one that it waits for
+    # JVMs recover from faults in the code that they generate, and need every register exact to do so.
+    "--px-default=allregs-at-mem-access",
+    "--px-file-backed=unwindregs-at-mem-access",
+)
+# What a program needs to find its files when it inherits nothing else.
+_ESSENTIAL = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "JAVA_HOME")
+_CRASHES = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV)
+
+
+def _environment(program: Program) -> dict[str, str]:
+    inherited = {
+        name: value for name, value in os.environ.items() if program.inherit_env or name in _ESSENTIAL
+    }
+    return inherited | {"PATH": search_path()} | program.env
+
+
+def _check_runnable(program: Program, path: str) -> None:
+    if program.cwd is not None and not program.cwd.is_dir():
+        raise PerfcastError(f"the working folder {program.cwd} does not exist")
+    name = program.command[0]
+    file = (program.cwd or Path()) / name
+    if shutil.which(file.absolute() if "/" in name else name, path=path):
+        return
+    if not file.is_file():
+        raise PerfcastError(f"command not found: {name}. Give its path, or put it on PATH")
+    fix = f"run `chmod +x {file}`" if "/" in name else f"write ./{name}"
+    raise PerfcastError(f"cannot run {name}: {fix}")
+
+
+@contextmanager
+def running(
+    program: Program, options: Sequence[str], env: Mapping[str, str], keep_fds: Sequence[int] = ()
+) -> Iterator[subprocess.Popen[bytes]]:
+    """The program under Valgrind, in a session of its own. All of that session is killed afterwards."""
+    environment = _environment(program) | dict(env)
+    _check_runnable(program, environment["PATH"])
+    with ExitStack() as files:
+        process = subprocess.Popen(
+            [find_valgrind(), *_OPTIONS, *options, "--", *program.command],
+            cwd=program.cwd,
+            env=environment,
+            stdin=files.enter_context(program.stdin.open("rb")) if program.stdin else None,
+            stdout=files.enter_context(program.stdout.open("wb")) if program.stdout else None,
+            pass_fds=keep_fds,
+            start_new_session=True,
+        )
+    try:
+        yield process
+    finally:
+        kill_group(process.pid)
+        process.wait()
+
+
+def kill_group(group: int) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(group, signal.SIGKILL)
+
+
+def check_outcome(program: Program, exit_code: int | None, messages: str) -> None:
+    """Raise unless the run ended as it should. `exit_code` is None if perfcast stopped the program.
+
+    A crash of any traced process counts, since a pipeline or launcher may hide it from the exit code.
+    """
+    name = Path(program.command[0]).name
+    signals = [int(number) for number in re.findall(r"default action of signal (\d+)", messages)]
+    if signal.SIGILL in signals and "Unrecognised instruction" in messages:
+        raise PerfcastError(
+            f"{name} ran an instruction that Valgrind doesn't know, such as AVX-512 or SVE (SIGILL).\n"
+            "Recompile it and its libraries without -march=native: use -march=x86-64-v3, or -march=armv8-a."
+        )
+    if failure := re.search(
+        r"^(valgrind: .*|vex: the `impossible'.*|.*perfcast: lost.*)", messages, re.MULTILINE
+    ):
+        raise PerfcastError(f"Valgrind failed while running {name}: {failure[0]}")
+    codes = [-number for number in signals if number in _CRASHES] + ([] if exit_code is None else [exit_code])
+    for code in codes:
+        as_shell = code if code >= 0 else 128 - code
+        if as_shell not in program.exit_codes:
+            what = (
+                f"exited with code {code}"
+                if code >= 0
+                else f"died of signal {-code} ({signal.strsignal(-code)})"
+            )
+            who = name if code == exit_code else f"a process started by {name}"
+            raise PerfcastError(
+                f"{who} {what}. If that is expected, use --exit-code {as_shell} (config: exit_codes)"
+            )
