@@ -1,0 +1,12 @@
+from perfcast.layout import ROOT
+
+
+configfile: "config.yaml"
+
+
+include: ROOT / "workflow/Snakefile"
+
+
+rule all:
+    input:
+        plan.outputs(),

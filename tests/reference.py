@@ -31,11 +31,7 @@ def plain_misses(accesses, window, line_bytes, cache_bytes, ways=0, skip=0, most
             counts[number, stream] += 1
             misses[number, stream] += missed
     return {
-        (number, stream): (
-            counts[number, stream],
-            misses[number, stream],
-            len(touched[number, stream]) * line_bytes,
-        )
+        (number, stream): (counts[number, stream], misses[number, stream], len(touched[number, stream]) * line_bytes)
         for number in {number for number, _ in counts if number >= 0}
         for stream in caches
     }
@@ -45,9 +41,7 @@ def assert_equals_plain(table, accesses, settings):
     for line_bytes in settings.line_bytes:
         for cache_bytes in settings.sizes(line_bytes):
             rows = table[(table.line_bytes == line_bytes) & (table.cache_bytes == cache_bytes)]
-            found = {
-                (r.window, r.stream): (r.accesses, r.misses, r.working_set_bytes) for r in rows.itertuples()
-            }
+            found = {(r.window, r.stream): (r.accesses, r.misses, r.working_set_bytes) for r in rows.itertuples()}
             assert len(found) == len(rows)
             limits = settings.ways, settings.skip_instructions, settings.max_instructions
             assert found == plain_misses(accesses, settings.window, line_bytes, cache_bytes, *limits)

@@ -44,9 +44,7 @@ def entries(accesses, line_bytes):
                 continue
         joined.append([address, size, int(is_fetch)])
     types = (np.uint64, np.uint16, np.uint8)
-    return Accesses(
-        *(np.array(column, kind) for column, kind in zip(zip(*joined, strict=True), types, strict=True))
-    )
+    return Accesses(*(np.array(column, kind) for column, kind in zip(zip(*joined, strict=True), types, strict=True)))
 
 
 def run_engine(path, batch, settings, cuts=()):
@@ -88,9 +86,7 @@ def test_stays_exact_while_tables_grow_and_the_clock_is_renumbered(tmp_path, spr
     batch = Accesses(addresses, np.ones(length, np.uint16), (rng.random(length) < 0.5).astype(np.uint8))
     settings = CacheSettings(window=window, line_bytes=16, cache_bytes=[spread // 8 + 16])
     accesses = list(zip(batch.fetches.tolist(), addresses.tolist(), [1] * length, strict=True))
-    assert_equals_plain(
-        run_engine(tmp_path / "t.parquet", batch, settings, [length // 3]), accesses, settings
-    )
+    assert_equals_plain(run_engine(tmp_path / "t.parquet", batch, settings, [length // 3]), accesses, settings)
 
 
 def test_a_sweep_misses_always_or_only_once(tmp_path):
@@ -103,9 +99,7 @@ def test_a_sweep_misses_always_or_only_once(tmp_path):
 
 
 def test_refuses_more_lines_than_the_limit(tmp_path):
-    batch = Accesses(
-        np.arange(9000, dtype=np.uint64) << 20, np.ones(9000, np.uint16), np.zeros(9000, np.uint8)
-    )
+    batch = Accesses(np.arange(9000, dtype=np.uint64) << 20, np.ones(9000, np.uint16), np.zeros(9000, np.uint8))
     with pytest.raises(PerfcastError, match="more than 1,000 lines"):
         run_engine(tmp_path / "t.parquet", batch, CacheSettings(max_lines=1000))
     assert not list(tmp_path.iterdir())
@@ -144,12 +138,6 @@ def test_repeated_lines_and_accesses_that_span_lines(tmp_path, seed):
         hot = rng.randrange(11)
         for _ in range(rng.randrange(12)):
             lines = [hot] * rng.choice([1, 1, 1, 2]) + rng.choices(range(11), k=rng.randint(1, 2))
-            accesses += [
-                (rng.random() < 0.1, 64 * line + 60, rng.choice([4] * 20 + [8, 100])) for line in lines
-            ]
-    settings = CacheSettings(
-        window=rng.choice([9, 500]), line_bytes=64, cache_bytes=512, ways=rng.choice([0, 8])
-    )
-    assert_equals_plain(
-        run_engine(tmp_path / "t.parquet", entries(accesses, 64), settings), accesses, settings
-    )
+            accesses += [(rng.random() < 0.1, 64 * line + 60, rng.choice([4] * 20 + [8, 100])) for line in lines]
+    settings = CacheSettings(window=rng.choice([9, 500]), line_bytes=64, cache_bytes=512, ways=rng.choice([0, 8]))
+    assert_equals_plain(run_engine(tmp_path / "t.parquet", entries(accesses, 64), settings), accesses, settings)

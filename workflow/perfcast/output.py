@@ -53,3 +53,8 @@ def whole_folder(path: Path) -> Iterator[Path]:
 def write_json(path: Path, value: object) -> None:
     with whole_file(path) as staged:
         staged.write_text(json.dumps(value, indent=1, default=os.fspath, allow_nan=False) + "\n")
+
+
+def copy_file(source: Path, output: Path) -> None:
+    with whole_file(output) as staged:
+        shutil.copyfile(source, staged)

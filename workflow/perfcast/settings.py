@@ -69,3 +69,12 @@ Several = Annotated[
     AfterValidator(lambda items: tuple(dict.fromkeys(items))),
     Field(min_length=1),
 ]
+
+
+def _file_name(name: str) -> str:
+    if not name.isprintable() or re.search(r"^$|^[.\s]|\s$|[/{}\\]", name) or len(name.encode()) > 150:
+        raise ValueError("must be usable as a file name: up to 150 bytes, without / \\ { } or a leading dot")
+    return name
+
+
+FileName = Annotated[str, AfterValidator(_file_name)]

@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import config, njit, types
 from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic
@@ -20,11 +20,13 @@ inline = njit(inline="always", **_OPTIONS)
 
 @cache
 def _cache_folder() -> str:
-    """Numba notices edits to a kernel's own file only, so name its cache after every file with kernels."""
-    sources = sorted([*PACKAGE.glob("cache/*.py"), *PACKAGE.glob("tracing/**/*.py")])
-    digest = hashlib.sha256(
-        b"".join(path.read_bytes() for path in sources) + repr(config.BOUNDSCHECK).encode()
-    )
+    """Named after every file with kernels, as numba notices edits to a kernel's own file only.
+
+    It is named after the CPU too, so that unlike nodes which share a home folder never race for one index.
+    """
+    digest = hashlib.sha256(f"{binding.get_host_cpu_features().flatten()} {config.BOUNDSCHECK}".encode())
+    for path in sorted([*PACKAGE.glob("cache/*.py"), *PACKAGE.glob("tracing/**/*.py")]):
+        digest.update(path.read_bytes())
     return str(build_folder() / f"numba-{digest.hexdigest()[:16]}")
 
 
@@ -79,15 +81,11 @@ def _move_kept(_typing: Any, values: Any, _source: Any, _target: Any) -> Any:
     """Of LANES values at `source`, move those that aren't DROP to `target`. Returns how many."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        source, target = (
-            _vector_at(context, builder, values, arguments[0], index) for index in arguments[1:]
-        )
+        source, target = (_vector_at(context, builder, values, arguments[0], index) for index in arguments[1:])
         vector = builder.load(source, align=4)
         kept = builder.icmp_unsigned("!=", vector, _VECTOR([-1] * LANES))
         signature = ir.FunctionType(_VECTOR, [_VECTOR, kept.type, _VECTOR])
-        compress = get_or_insert_function(
-            builder.module, signature, "llvm.experimental.vector.compress.v16i32"
-        )
+        compress = get_or_insert_function(builder.module, signature, "llvm.experimental.vector.compress.v16i32")
         builder.store(builder.call(compress, [vector, kept, _VECTOR(ir.Undefined)]), target, align=4)
         return builder.ctpop(builder.zext(builder.bitcast(kept, ir.IntType(LANES)), ir.IntType(64)))
 

@@ -86,9 +86,7 @@ def _rehash(table: np.ndarray, blocks: np.ndarray) -> None:
 
 
 @kernel
-def _prepare(
-    batch: Accesses, line_shift: uint64, block_shift: uint64, table: np.ndarray, scratch: np.ndarray
-) -> None:
+def _prepare(batch: Accesses, line_shift: uint64, block_shift: uint64, table: np.ndarray, scratch: np.ndarray) -> None:
     """The work that vectorises: each access's block, its hash entry, and the rest of its first touch."""
     addresses, sizes, fetches = batch
     wanted, rests = scratch[0], scratch[1].view(uint32)[:_CHUNK]
@@ -119,7 +117,7 @@ def _number_simple(
     while i < uint64(stop) and blocks[table[entries[i]]] == wanted[i]:
         touches[i] = uint32(table[entries[i]] * scale) + rests[i]
         i += uint64(1)
-    return np.int64(i)
+    return int(np.int64(i))
 
 
 @kernel
@@ -144,11 +142,7 @@ def _number(
         for first in range(start, ends[window], _CHUNK):
             stop = min(first + _CHUNK, ends[window])
             _prepare(
-                (addresses[first:stop], sizes[first:stop], fetches[first:stop]),
-                line_shift,
-                block_shift,
-                table,
-                scratch,
+                (addresses[first:stop], sizes[first:stop], fetches[first:stop]), line_shift, block_shift, table, scratch
             )
             i = first
             while True:
@@ -158,10 +152,7 @@ def _number(
                 if i == stop:
                     break
                 address, flags = addresses[uint64(i)], uint64(IS_FETCH * (fetches[uint64(i)] != 0))
-                line, last = (
-                    address >> line_shift,
-                    (address + uint64(sizes[uint64(i)]) - uint64(1)) >> line_shift,
-                )
+                line, last = (address >> line_shift, (address + uint64(sizes[uint64(i)]) - uint64(1)) >> line_shift)
                 while True:
                     entry = _probe(table, blocks, line >> block_shift)
                     if table[entry] == 0:
@@ -169,9 +160,7 @@ def _number(
                             return False
                         table[entry], blocks[used[0]] = used[0], line >> block_shift
                         used[0] += 1
-                    touches[uint64(i + extra)] = (
-                        table[entry] * scale | (line & place) << uint64(FLAG_BITS) | flags
-                    )
+                    touches[uint64(i + extra)] = table[entry] * scale | (line & place) << uint64(FLAG_BITS) | flags
                     if line == last:
                         break
                     line, flags, extra = line + uint64(1), flags | uint64(IS_JOINED), extra + 1

@@ -130,9 +130,7 @@ class Profile:
         select(both, both_ends, IS_FETCH, instr, instr_ends)
         select(both, both_ends, 0, data, data_ends)
         streams = [_Touches(instr, instr_ends), _Touches(data, data_ends), _Touches(both, both_ends)]
-        futures = [
-            caches.thread.submit(caches.count, streams, self._numbering.blocks) for caches in self._caches
-        ]
+        futures = [caches.thread.submit(caches.count, streams, self._numbering.blocks) for caches in self._caches]
         self._steps.append((batch.data_accesses(ends), futures))
         if len(self._steps) > _STEPS_AHEAD:
             self._collect()
@@ -152,6 +150,4 @@ class Profile:
         if kept.any():
             window = self._settings.window
             instructions = np.minimum(self.instructions - numbers[kept] * window, window)
-            self._emit(
-                Windows(numbers[kept][0], instructions, data_accesses[kept], *counts[kept].swapaxes(0, 1))
-            )
+            self._emit(Windows(numbers[kept][0], instructions, data_accesses[kept], *counts[kept].swapaxes(0, 1)))

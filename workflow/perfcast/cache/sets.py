@@ -30,12 +30,7 @@ class Sets:
 
 @kernel
 def _touch_cache(
-    numbers: np.ndarray,
-    places: np.ndarray,
-    depths: np.ndarray,
-    tags: np.ndarray,
-    ways: uint64,
-    pending: np.ndarray,
+    numbers: np.ndarray, places: np.ndarray, depths: np.ndarray, tags: np.ndarray, ways: uint64, pending: np.ndarray
 ) -> int:
     """Apply the pending touches to one cache, and keep those that were not at the front of their set."""
     mask, kept = uint64(len(tags)) // ways - uint64(1), uint64(0)
@@ -51,7 +46,7 @@ def _touch_cache(
         depths[i] += moved != tag
         pending[kept] = i
         kept += uint64(1)
-    return kept
+    return int(np.int64(kept))
 
 
 @kernel
@@ -77,4 +72,4 @@ def _touch(
             pending[i], depths[first + i] = i, 0
         for cache in range(len(starts) - 1):
             own = tags[starts[cache] : starts[cache + 1]]
-            count = np.int64(_touch_cache(numbers, places, depths[first:], own, ways, pending[:count]))
+            count = _touch_cache(numbers, places, depths[first:], own, ways, pending[:count])

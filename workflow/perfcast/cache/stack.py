@@ -49,15 +49,11 @@ class Stack:
         """
         if numbers > len(self._stamps):
             stamps = np.zeros(numbers + numbers // 2, uint32)
-            np.copyto(
-                stamps[: len(self._stamps)], self._stamps, where=self._stamps != 0
-            )  # zeros stay unmapped
+            np.copyto(stamps[: len(self._stamps)], self._stamps, where=self._stamps != 0)  # zeros stay unmapped
             self._stamps = stamps
         state, fresh = self._state, np.zeros(len(ends), np.int64)
         state[_WINDOW] = state[_DONE] = 0
-        while not _touch(
-            lines, ends, depths, fresh, state, self._stamps, self._live, *self._tree, *self._scratch
-        ):
+        while not _touch(lines, ends, depths, fresh, state, self._stamps, self._live, *self._tree, *self._scratch):
             self._renumber(numbers)
         return fresh
 
@@ -78,9 +74,7 @@ def _empty_tree(words: int) -> tuple[np.ndarray, np.ndarray]:
         words = -(-words // LANES)
         starts.append(starts[-1] + words * LANES)
     spare = np.zeros(starts[-1] + LANES, np.int32)
-    return spare[-spare.ctypes.data // 4 % LANES :], np.array(
-        starts[:-1]
-    )  # a group to a line of the host's cache
+    return spare[-spare.ctypes.data // 4 % LANES :], np.array(starts[:-1])  # a group to a line of the host's cache
 
 
 @inline
@@ -193,12 +187,7 @@ def _publish(
 
 @kernel
 def _far(
-    depths: np.ndarray,
-    state: np.ndarray,
-    far: np.ndarray,
-    live: np.ndarray,
-    tree: np.ndarray,
-    levels: np.ndarray,
+    depths: np.ndarray, state: np.ndarray, far: np.ndarray, live: np.ndarray, tree: np.ndarray, levels: np.ndarray
 ) -> int:
     """Replace the listed touches' old stamps by depths. Returns how many are new to the window."""
     footprint, window_start, fresh = state[_FOOTPRINT], state[_WINDOW_START], 0

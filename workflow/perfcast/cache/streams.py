@@ -40,12 +40,7 @@ def _mark(around: np.ndarray, shift: uint32, lines: np.ndarray) -> None:
 
 @kernel
 def coarsen(
-    touches: np.ndarray,
-    ends: np.ndarray,
-    by: int,
-    scratch: np.ndarray,
-    lines: np.ndarray,
-    line_ends: np.ndarray,
+    touches: np.ndarray, ends: np.ndarray, by: int, scratch: np.ndarray, lines: np.ndarray, line_ends: np.ndarray
 ) -> None:
     """Renumber touches for lines 2^by times as large, leaving out repeats of the line before in the window.
 
@@ -80,12 +75,7 @@ def _join(lines: np.ndarray, depths: np.ndarray, scratch: np.ndarray) -> None:
 
 @kernel
 def count_misses(
-    lines: np.ndarray,
-    depths: np.ndarray,
-    ends: np.ndarray,
-    limits: np.ndarray,
-    scratch: np.ndarray,
-    misses: np.ndarray,
+    lines: np.ndarray, depths: np.ndarray, ends: np.ndarray, limits: np.ndarray, scratch: np.ndarray, misses: np.ndarray
 ) -> None:
     """Add to misses[window, j] the accesses with a touch at least limits[j] deep. Limits rise."""
     _join(lines[: ends[-1]], depths, scratch)

@@ -16,6 +16,7 @@ from perfcast.cache.profile import Windows, columns
 from perfcast.cache.settings import STREAMS, CacheSettings
 from perfcast.errors import PerfcastError
 from perfcast.output import whole_file
+from perfcast.tables import FACTS_KEY
 
 _ROWS_PER_GROUP = 2**17
 _COLUMNS = (
@@ -31,9 +32,7 @@ def _integers(values: np.ndarray) -> pa.Array:
 
 def _stream_names(codes: np.ndarray) -> pa.Array:
     offsets = np.cumsum([0, *map(len, STREAMS)], dtype=np.int32)
-    names = pa.StringArray.from_buffers(
-        len(STREAMS), pa.py_buffer(offsets), pa.py_buffer("".join(STREAMS).encode())
-    )
+    names = pa.StringArray.from_buffers(len(STREAMS), pa.py_buffer(offsets), pa.py_buffer("".join(STREAMS).encode()))
     return pa.DictionaryArray.from_arrays(_integers(codes), names)
 
 
@@ -81,7 +80,7 @@ class MissWriter:
     def close(self, facts: dict[str, Any]) -> None:
         if self._pending:
             self._flush()
-        self._file.add_key_value_metadata({"perfcast": json.dumps(facts)})
+        self._file.add_key_value_metadata({FACTS_KEY: json.dumps(facts)})
         self._file.close()
 
 

@@ -5,7 +5,7 @@ import shutil
 import sys
 import tomllib
 
-from perfcast.errors import PerfcastError
+from perfcast.errors import PerfcastError, reported
 from perfcast.layout import ROOT
 from perfcast.toolchain.programs import INSTALLED, valgrind_description
 
@@ -41,7 +41,5 @@ async def _install(pins: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    try:
+    with reported():
         install_missing()
-    except PerfcastError as failure:
-        sys.exit(f"perfcast: {failure}")

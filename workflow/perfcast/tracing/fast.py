@@ -5,6 +5,7 @@ import secrets
 import socket
 import struct
 import threading
+from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,9 +50,7 @@ def run(program: Program, recording: Recording) -> None:
         raise images.failures[0]
     check_outcome(program, None if recording.stopped else root.returncode, messages)
     if not recording.stopped and images.lost_an_exec():
-        raise PerfcastError(
-            f"{program.command[0]} started a program that Valgrind could not run, such as a 32-bit one"
-        )
+        raise PerfcastError(f"{program.command[0]} started a program that Valgrind could not run, such as a 32-bit one")
 
 
 class _Images:
@@ -90,7 +89,9 @@ class _Images:
                     self._processes[channel.pid] = psutil.Process(channel.pid)
                 if not channel.parent_pid:
                     self._arrivals.append(channel.pid)
-                self._recording.record(channel.batches(), channel.program)
+                batches = channel.batches()
+                self._recording.record(batches, channel.program)
+                deque(batches, maxlen=0)  # past max_instructions, the image runs on until it is killed
                 if channel.in_exec:
                     self._execs.append(channel.pid)
         except BaseException as error:

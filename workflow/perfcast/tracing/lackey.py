@@ -20,8 +20,8 @@ def run(program: Program, recording: Recording) -> None:
     options = ["--tool=lackey", "--trace-mem=yes", f"--log-fd={writing}"]
     log = Log()
     with (
-        open(reading, "rb") as pipe,
-        open(writing, "wb") as ours,
+        os.fdopen(reading, "rb") as pipe,
+        os.fdopen(writing, "wb") as ours,
         running(program, options, {}, [writing]) as root,
     ):
         ours.close()
@@ -40,6 +40,5 @@ def run(program: Program, recording: Recording) -> None:
     check_outcome(program, exit_code, "\n".join(log.messages))
     if not recording.stopped and log.footer is None:
         raise PerfcastError(
-            f"{program.command[0]} replaced itself with another program, which Lackey can't follow:"
-            " use the fast tracer"
+            f"{program.command[0]} replaced itself with another program, which Lackey can't follow: use the fast tracer"
         )

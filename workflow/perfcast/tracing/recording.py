@@ -3,10 +3,9 @@
 import threading
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 
 from perfcast.cache.accesses import Accesses
-from perfcast.cache.profile import Profile
+from perfcast.cache.profile import Profile, Windows
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import MissWriter
 from perfcast.progress import Progress
@@ -17,6 +16,7 @@ class Image:
     process: int
     program: str
     instructions: int = 0
+    data_accesses: int = 0
 
 
 class Recording:
@@ -33,7 +33,13 @@ class Recording:
         with self._lock:
             image = Image(len(self.images), program)
             self.images.append(image)
-        profile = Profile(self.settings, partial(self._writer.add, image.process))
+
+        def emit(windows: Windows) -> None:
+            image.instructions += int(windows.instructions.sum())
+            image.data_accesses += int(windows.data_accesses.sum())
+            self._writer.add(image.process, windows)
+
+        profile = Profile(self.settings, emit)
         for batch in batches:
             before = profile.executed
             profile.feed(batch)
@@ -44,7 +50,6 @@ class Recording:
                 self.stopped = "max_instructions"
                 break
         profile.finish()
-        image.instructions = profile.instructions
 
     def must_stop(self, time_limit: float | None) -> bool:
         if self.stopped is None and time_limit is not None and self._progress.seconds >= time_limit:

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from perfcast import machine
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import miss_table
 from perfcast.errors import PerfcastError
@@ -33,7 +34,7 @@ def trace(
     program: Program, output: str | Path, cache: CacheSettings | None = None, tracer: Tracer = "fast"
 ) -> dict[str, Any]:
     """Run a program under Valgrind and write its miss table. Returns the facts stored with the table."""
-    facts = {"tracer": tracer, "valgrind": version(find_valgrind())}
+    facts = {"tracer": tracer, "valgrind": version(find_valgrind()), "machine": machine.describe()}
     with _recording(Path(output), cache or CacheSettings(), facts) as recording:
         _TRACERS[tracer](program, recording)
     return facts
@@ -46,7 +47,7 @@ def misses(
     trace_format: str | None = None,
     allow_partial: bool = False,
 ) -> dict[str, Any]:
-    """Write the miss table of a saved trace; "-" is standard input. Returns the facts stored with the table."""
+    """Write the miss table of a saved trace; "-" is standard input. Returns the facts stored with it."""
     if Path(saved).resolve() == Path(output).resolve():
         raise PerfcastError(f"the output would replace the trace {saved}: name another file")
     name = "standard input" if saved == "-" else Path(saved).name
@@ -60,9 +61,7 @@ def misses(
                 recording.record(reader.batches(stream), name)
             if not recording.stopped and (missing := reader.what_is_missing()):
                 if not allow_partial:
-                    raise PerfcastError(
-                        f"{missing}. Record it again, or use --allow-partial to count what is there"
-                    )
+                    raise PerfcastError(f"{missing}. Record it again, or use --allow-partial to count what is there")
                 recording.stopped = "partial_trace"
         except PerfcastError as error:
             raise PerfcastError(f"{name}: {error}") from None

@@ -27,9 +27,7 @@ _CRASHES = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.
 
 
 def _environment(program: Program) -> dict[str, str]:
-    inherited = {
-        name: value for name, value in os.environ.items() if program.inherit_env or name in _ESSENTIAL
-    }
+    inherited = {name: value for name, value in os.environ.items() if program.inherit_env or name in _ESSENTIAL}
     return inherited | {"PATH": search_path()} | program.env
 
 
@@ -87,20 +85,12 @@ def check_outcome(program: Program, exit_code: int | None, messages: str) -> Non
             f"{name} ran an instruction that Valgrind doesn't know, such as AVX-512 or SVE (SIGILL).\n"
             "Recompile it and its libraries without -march=native: use -march=x86-64-v3, or -march=armv8-a."
         )
-    if failure := re.search(
-        r"^(valgrind: .*|vex: the `impossible'.*|.*perfcast: lost.*)", messages, re.MULTILINE
-    ):
+    if failure := re.search(r"^(valgrind: .*|vex: the `impossible'.*|.*perfcast: lost.*)", messages, re.MULTILINE):
         raise PerfcastError(f"Valgrind failed while running {name}: {failure[0]}")
     codes = [-number for number in signals if number in _CRASHES] + ([] if exit_code is None else [exit_code])
     for code in codes:
         as_shell = code if code >= 0 else 128 - code
         if as_shell not in program.exit_codes:
-            what = (
-                f"exited with code {code}"
-                if code >= 0
-                else f"died of signal {-code} ({signal.strsignal(-code)})"
-            )
+            what = f"exited with code {code}" if code >= 0 else f"died of signal {-code} ({signal.strsignal(-code)})"
             who = name if code == exit_code else f"a process started by {name}"
-            raise PerfcastError(
-                f"{who} {what}. If that is expected, use --exit-code {as_shell} (config: exit_codes)"
-            )
+            raise PerfcastError(f"{who} {what}. If that is expected, use --exit-code {as_shell} (config: exit_codes)")

@@ -74,9 +74,7 @@ def _parse(
     while start < len(text):
         position = skip_blanks(text, start)
         if not ends_record(text, position):
-            address, position, is_number = (
-                hexadecimal(text, position) if base == 16 else decimal(text, position)
-            )
+            address, position, is_number = hexadecimal(text, position) if base == 16 else decimal(text, position)
             if not (is_number and is_possible(address, uint64(1)) and ends_record(text, position)):
                 break
             addresses[count], sizes[count], fetches[count] = address, 1, 0

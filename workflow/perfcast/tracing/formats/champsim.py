@@ -39,9 +39,7 @@ class Trace(Reader):
         while data := stream.read(_BATCH * _RECORD_BYTES):
             records, self._spare_bytes = _records(data), len(data) % _RECORD_BYTES
             if not (valid := _is_valid(records)).all():
-                raise PerfcastError(
-                    f"record {done + valid.argmin() + 1:,} is not a 64-byte ChampSim instruction"
-                )
+                raise PerfcastError(f"record {done + valid.argmin() + 1:,} is not a 64-byte ChampSim instruction")
             yield batch.part(0, _unpack(records, batch.addresses, batch.fetches))
             done += len(records)
 

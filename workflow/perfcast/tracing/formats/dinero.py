@@ -37,9 +37,7 @@ class Plain(TextReader):
 
 class Extended(TextReader):
     RECORD = rb"[rwim]([ \t]+(0x)?[0-9a-f]+){2}(\s.*)?"
-    EXPECTED = (
-        "an extended Dinero record: r, w, i or m, then an address and a size of 1 to 1000 in hexadecimal"
-    )
+    EXPECTED = "an extended Dinero record: r, w, i or m, then an address and a size of 1 to 1000 in hexadecimal"
     _KINDS = _kinds(b"rwmRWM", b"iI")
 
     def parse(self, text: np.ndarray, batch: Accesses) -> tuple[int, int, int]:
@@ -48,12 +46,7 @@ class Extended(TextReader):
 
 @kernel
 def _parse(
-    text: np.ndarray,
-    kinds: np.ndarray,
-    has_sizes: bool,
-    addresses: np.ndarray,
-    sizes: np.ndarray,
-    fetches: np.ndarray,
+    text: np.ndarray, kinds: np.ndarray, has_sizes: bool, addresses: np.ndarray, sizes: np.ndarray, fetches: np.ndarray
 ) -> tuple[int, int, int]:
     start = lines = count = 0
     while start < len(text):

@@ -22,13 +22,9 @@ from perfcast.tracing.formats.text import (
 
 _FETCH, _LOAD, _STORE, _MODIFY, _B, _COMMA = b"ilsmb,"
 # --time-stamp=yes puts a time before the process id.
-_VALGRIND_LINE = re.compile(
-    rb"(?:==|--|\*\*)(?:[\d:.]+ )?(\d+)(?:==|--|\*\*)(.*)|vex.*|valgrind: .*", re.DOTALL
-)
+_VALGRIND_LINE = re.compile(rb"(?:==|--|\*\*)(?:[\d:.]+ )?(\d+)(?:==|--|\*\*)(.*)|vex.*|valgrind: .*", re.DOTALL)
 _KEPT_MESSAGES = 10_000
-_MIXED = (
-    "the log mixes several processes, whose accesses Lackey doesn't tell apart: use perfcast's fast tracer"
-)
+_MIXED = "the log mixes several processes, whose accesses Lackey doesn't tell apart: use perfcast's fast tracer"
 
 
 class Log(TextReader):
@@ -73,9 +69,7 @@ class Log(TextReader):
 
 
 @kernel
-def _parse(
-    text: np.ndarray, addresses: np.ndarray, sizes: np.ndarray, fetches: np.ndarray
-) -> tuple[int, int, int]:
+def _parse(text: np.ndarray, addresses: np.ndarray, sizes: np.ndarray, fetches: np.ndarray) -> tuple[int, int, int]:
     start = lines = count = 0
     while start < len(text):
         position = skip_blanks(text, start)
@@ -94,9 +88,7 @@ def _parse(
                 slot = np.uint64(count)
                 addresses[slot], sizes[slot], fetches[slot] = address, size, kind == _FETCH
                 count += 1
-            elif not (
-                kind == _STORE and at(text, position + 1) | 32 == _B and is_blank(at(text, position + 2))
-            ):
+            elif not (kind == _STORE and at(text, position + 1) | 32 == _B and is_blank(at(text, position + 2))):
                 break  # SB lines mark superblocks
         elif not ends_record(text, position):
             break

@@ -93,7 +93,7 @@ def at(text: np.ndarray, position: int) -> int:
 
 @inline
 def is_blank(character: int) -> bool:
-    return character == _SPACE or character == _TAB or character == _RETURN  # noqa: SIM109, as `in` is slower
+    return (character == _SPACE) | (character == _TAB) | (character == _RETURN)
 
 
 @inline
@@ -114,7 +114,7 @@ def line_end(text: np.ndarray, position: int) -> int:
 def ends_record(text: np.ndarray, position: int) -> bool:
     """Whether only blanks, and perhaps a comment, are left on the line."""
     following = at(text, skip_blanks(text, position))
-    return following == NEWLINE or following == COMMENT  # noqa: SIM109
+    return (following == NEWLINE) | (following == COMMENT)
 
 
 @inline
@@ -135,7 +135,7 @@ def decimal(text: np.ndarray, position: int) -> tuple[uint64, int, bool]:
     while _DIGITS[at(text, position)] < 10:
         digit = uint64(_DIGITS[at(text, position)])
         if position - start >= 19:
-            fits &= value <= (uint64(2**64 - 1) - digit) // uint64(10)
+            fits &= bool(value <= (uint64(2**64 - 1) - digit) // uint64(10))
         value = value * uint64(10) + digit
         position += 1
     return value, position, fits and position > start
@@ -144,4 +144,4 @@ def decimal(text: np.ndarray, position: int) -> tuple[uint64, int, bool]:
 @inline
 def is_possible(address: uint64, size: uint64) -> bool:
     """Whether the access has a size within the limit, and ends below the top of the address space."""
-    return size - uint64(1) < uint64(MAX_SIZE) and address + size > address
+    return bool(size - uint64(1) < uint64(MAX_SIZE) and address + size > address)

@@ -1,0 +1,141 @@
+/* Times GEMM algorithms on request. workflow/perfcast/gemm/bench.py decides what to time, and in which order.
+ *
+ *   library NAME PATH                    loads a BLAS, and answers with its version
+ *   shape BYTES M K N SEED               makes random matrices, and answers "ok"
+ *   check NAME THREADS DEPTH             answers "ok" if the algorithm computes their product, else "wrong"
+ *   time NAME THREADS DEPTH SECONDS      answers with the seconds for one product, over at least SECONDS
+ */
+#define _GNU_SOURCE
+#include "check.h"
+
+#include <dirent.h>
+#include <dlfcn.h>
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define MAX_LIBRARIES 8
+#define ALIGNMENT 4096
+#define LONGEST_WAIT_SECONDS 2.0
+
+static struct {
+    char name[16];
+    const struct blas *blas;
+} libraries[MAX_LIBRARIES];
+static int loaded;
+static struct product product;
+static unsigned short seed[3];
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec + 1e-9 * time.tv_nsec;
+}
+
+static int running_threads(void)
+{
+    DIR *tasks = opendir("/proc/self/task");
+    if (!tasks)
+        err(1, "/proc/self/task");
+    int running = 0;
+    for (struct dirent *task; (task = readdir(tasks));) {
+        char path[300], state;
+        snprintf(path, sizeof path, "/proc/self/task/%s/stat", task->d_name);
+        FILE *file = task->d_name[0] == '.' ? NULL : fopen(path, "r");
+        if (file) {
+            running += fscanf(file, "%*d (%*[^)]) %c", &state) == 1 && state == 'R';
+            fclose(file);
+        }
+    }
+    closedir(tasks);
+    return running;
+}
+
+/* Threads that the last algorithm left spinning would take cores from the next. */
+static void wait_for_idle_threads(void)
+{
+    for (double start = now(); running_threads() > 1; usleep(200))
+        if (now() - start > LONGEST_WAIT_SECONDS)
+            errx(1, "a library's idle threads never stop spinning");
+}
+
+static char *matrix(int rows, int columns)
+{
+    size_t elements = (size_t)rows * columns, bytes = elements * product.element_bytes;
+    char *values = aligned_alloc(ALIGNMENT, (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT);
+    if (!values)
+        errx(1, "no memory for a matrix of %d by %d", rows, columns);
+    fill_random(values, elements, product.element_bytes, seed);
+    return values;
+}
+
+static void set_shape(int bytes, int m, int k, int n, unsigned long long number)
+{
+    free((void *)product.a), free((void *)product.b), free(product.c);
+    memcpy(seed, &number, sizeof seed);
+    product = (struct product){.element_bytes = bytes, .m = m, .k = k, .n = n, .alpha = 1, .lda = m, .ldb = k, .ldc = m};
+    product.a = matrix(m, k);
+    product.b = matrix(k, n);
+    product.c = matrix(m, n);
+}
+
+static const struct blas *library(const char *name)
+{
+    for (int i = 0; i < loaded; i++)
+        if (strcmp(libraries[i].name, name) == 0)
+            return libraries[i].blas;
+    errx(1, "%s is not loaded", name);
+}
+
+static bool check(const struct algorithm *algorithm)
+{
+    memset(product.c, 0xff, (size_t)product.m * product.n * product.element_bytes); /* NaN, until it is written */
+    multiply(algorithm, &product);
+    return is_product(&product, seed);
+}
+
+static double time_trial(const struct algorithm *algorithm, double least_seconds)
+{
+    wait_for_idle_threads();
+    multiply(algorithm, &product); /* warms the cache and wakes the threads */
+    long done = 0, more = 1;
+    for (double start = now();;) {
+        for (long i = 0; i < more; i++)
+            multiply(algorithm, &product);
+        done += more;
+        double elapsed = now() - start;
+        if (elapsed >= least_seconds)
+            return elapsed / done;
+        more = done < (least_seconds - elapsed) / elapsed * done ? done : 1 + (least_seconds - elapsed) / elapsed * done;
+    }
+}
+
+int main(void)
+{
+    char line[8192], name[16], path[4096];
+    int bytes, m, k, n, threads, depth;
+    unsigned long long number;
+    double seconds;
+    setlinebuf(stdout);
+    while (fgets(line, sizeof line, stdin)) {
+        if (sscanf(line, "library %15s %4095[^\n]", name, path) == 2 && loaded < MAX_LIBRARIES) {
+            if (!(libraries[loaded].blas = blas_open(name, path)))
+                errx(1, "can't load %s: %s", name, dlerror());
+            strcpy(libraries[loaded].name, name);
+            puts(blas_version(libraries[loaded++].blas));
+        } else if (sscanf(line, "shape %d %d %d %d %llu", &bytes, &m, &k, &n, &number) == 5) {
+            set_shape(bytes, m, k, n, number);
+            puts("ok");
+        } else if (sscanf(line, "check %15s %d %d", name, &threads, &depth) == 3) {
+            puts(check(&(struct algorithm){library(name), threads, depth}) ? "ok" : "wrong");
+        } else if (sscanf(line, "time %15s %d %d %lf", name, &threads, &depth, &seconds) == 4) {
+            printf("%.17g\n", time_trial(&(struct algorithm){library(name), threads, depth}, seconds));
+        } else {
+            errx(1, "unknown request: %s", line);
+        }
+    }
+}

@@ -1,0 +1,44 @@
+"""Read a miss table."""
+
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from perfcast.errors import PerfcastError
+from perfcast.tables import read_facts
+
+_COLUMNS = ("process", "window", "instructions", "stream", "line_bytes", "cache_bytes", "accesses", "misses")
+
+
+def read_misses(path: str | Path, process: int | None = None, **wanted: object) -> pd.DataFrame:
+    """One process's rows with these column values, by window. By default, the process with most instructions."""
+    try:
+        missing = set(_COLUMNS) - set(pq.read_schema(path).names)
+    except pa.ArrowInvalid:
+        missing = set(_COLUMNS)
+    if missing:
+        raise PerfcastError(f"{path} is not a miss table: it lacks {', '.join(sorted(missing))}")
+    rows = pd.read_parquet(path, filters=[(column, "==", value) for column, value in wanted.items()] or None)
+    if rows.empty:
+        present = pd.read_parquet(path, columns=list(wanted))
+        choices = "; ".join(f"{column} {', '.join(map(str, sorted(present[column].unique())))}" for column in wanted)
+        raise PerfcastError(f"{path} has no rows with {wanted}. It has {choices}")
+    if process is None:
+        process = rows.drop_duplicates(["process", "window"]).groupby("process").instructions.sum().idxmax()
+    elif process not in set(rows.process):
+        raise PerfcastError(f"{path} has no process {process}: it has {sorted(set(rows.process))}")
+    return rows[rows.process == process].sort_values("window", kind="stable", ignore_index=True)
+
+
+def miss_rates(
+    path: str | Path, stream: str, line_bytes: int, cache_bytes: int, process: int | None = None
+) -> pd.Series:
+    """Misses over accesses in each whole window, or 0 where there are no accesses."""
+    rows = read_misses(path, process, stream=stream, line_bytes=line_bytes, cache_bytes=cache_bytes)
+    if rows.window.duplicated().any():
+        raise PerfcastError(f"{path} has several rows for window {rows.window[rows.window.duplicated()].iloc[0]}")
+    window = read_facts(path).get("settings", {}).get("window", rows.instructions.max())
+    whole = rows.set_index("window")[: None if rows.instructions.iloc[-1] == window else -1]
+    return whole.misses / whole.accesses.clip(lower=1)

@@ -1,0 +1,20 @@
+"""The `perfcast` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
+
+import argparse
+from collections.abc import Sequence
+
+from perfcast import __version__
+from perfcast.cli import folders, forecasting, profiling
+from perfcast.cli.parser import Parser
+from perfcast.errors import reported
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = Parser(prog="perfcast", description="Each stage of the perfcast workflow, on its own.")
+    parser.add_argument("--version", action="version", version=f"perfcast {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for group in (profiling, forecasting, folders):
+        group.register(commands)
+    options: argparse.Namespace = parser.parse_args(arguments)
+    with reported():
+        options.run(options)

@@ -1,0 +1,37 @@
+"""perfcast setup, init and verify."""
+
+import argparse
+from typing import Any
+
+from perfcast.cli.parser import command
+
+
+def register(commands: Any) -> None:
+    command(commands, "setup", _setup, "")
+    command(commands, "init", _init, "study && cd study && snakemake").add_argument("folder", metavar="DIR")
+    command(commands, "verify", _verify, "results/default").add_argument("folder", metavar="RESULTS_DIR")
+
+
+def _setup(_options: argparse.Namespace) -> None:
+    """Install the programs that PATH lacks, from conda-forge into this Python environment."""
+    from perfcast.toolchain.install import install_missing
+
+    install_missing()
+    print("Every program that perfcast needs is there.")
+
+
+def _init(options: argparse.Namespace) -> None:
+    """Make a study folder, in which plain `snakemake` runs the workflow."""
+    from perfcast.pipeline.study_folder import init
+    from perfcast.toolchain.install import install_missing
+
+    install_missing()
+    init(options.folder)
+    print(f"Edit {options.folder}/config.yaml, then run snakemake in that folder.")
+
+
+def _verify(options: argparse.Namespace) -> None:
+    """Check a results folder against its manifest."""
+    from perfcast.pipeline.manifest import verify
+
+    print(f"All {verify(options.folder)} files match the manifest.")

@@ -1,0 +1,28 @@
+"""What subcommands share."""
+
+import argparse
+from collections.abc import Callable, Iterable
+from typing import Any, NoReturn
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message}. See `{self.prog} --help`.\n")
+
+
+def command(commands: Any, name: str, run: Callable[[argparse.Namespace], None], example: str) -> Parser:
+    """A subcommand, described by the docstring of the function that runs it."""
+    parser = commands.add_parser(
+        name,
+        help=run.__doc__,
+        description=run.__doc__,
+        epilog=f"example:\n  perfcast {name} {example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.set_defaults(run=run)
+    return parser
+
+
+def given(options: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
+    """The options that the user set. Settings hold the defaults and the checks."""
+    return {name: value for name in names if (value := getattr(options, name, None)) is not None}

@@ -1,0 +1,110 @@
+"""perfcast trace, misses and curves."""
+
+import argparse
+import os
+import sys
+from typing import Any
+
+from perfcast.cli.parser import Parser, command, given
+from perfcast.errors import PerfcastError
+
+_ENDINGS = {
+    "max_instructions": "Stopped at --max-instructions.",
+    "time_limit": "Stopped at --time-limit.",
+    "partial_trace": "The trace is not whole.",
+}
+_LISTED_PROCESSES = 5
+
+
+def _cache_options(parser: Parser) -> None:
+    parser.add_argument("-o", "--output", required=True, metavar="OUT.parquet", help="the miss table to write")
+    add = parser.add_argument_group("caches").add_argument
+    add("--window", metavar="N", help="instructions in a window (1000000)")
+    add("--line-bytes", metavar="SIZES", help="line sizes, each a power of two (64,4096)")
+    add("--cache-bytes", metavar="SIZES", help="cache sizes such as 32K,1M (each power of two from 8 lines to 1G)")
+    add("--ways", metavar="N", help="associativity; 0 is fully associative (0)")
+    add("--skip-instructions", metavar="N", help="let this many only warm the caches, in each process (0)")
+    add("--max-instructions", metavar="N", help="stop when a process has run this many more")
+    add("--max-lines", metavar="N", help="refuse a process that touches more lines, to bound memory (2^29)")
+
+
+def register(commands: Any) -> None:
+    parser = command(commands, "trace", _trace, "-o gzip.parquet -- gzip -k big.txt")
+    _cache_options(parser)
+    add = parser.add_argument_group("program").add_argument
+    add("--tracer", choices=("fast", "lackey"), default="fast", help="(fast)")
+    add("--time-limit", metavar="SECONDS", help="stop after this long, and keep what was traced")
+    add("--exit-code", dest="exit_codes", metavar="CODES", help="exit codes to accept besides 0; 128+N is signal N")
+    add("--cwd", metavar="DIR", help="the program's working folder")
+    add("--env", action="append", default=[], metavar="NAME=VALUE", help="set a variable for the program; repeatable")
+    add("--stdin", metavar="FILE", help="the program's standard input (ours)")
+    add("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...", help="the program and its arguments")
+
+    parser = command(
+        commands, "misses", _misses, "gcc.din.xz -o gcc.parquet --cache-bytes 48K --line-bytes 64 --ways 12"
+    )
+    parser.add_argument("trace", metavar="TRACE", help="plain or compressed; - is standard input")
+    _cache_options(parser)
+    parser.add_argument("--format", help="lackey, dinero, dinero-extended, champsim, hex or decimal (recognised)")
+    parser.add_argument("--allow-partial", action="store_true", help="count a trace that was cut short")
+
+    parser = command(commands, "curves", _curves, "gzip.parquet -o gzip-curves")
+    parser.add_argument("table", metavar="TABLE.parquet", help="a miss table")
+    parser.add_argument("-o", "--output", required=True, metavar="DIR")
+    parser.add_argument("--process", type=int, metavar="N", help="(the one with most instructions)")
+
+
+def _trace(options: argparse.Namespace) -> None:
+    """Run a program under Valgrind and write its exact cache misses, window by window."""
+    from perfcast.cache.settings import CacheSettings
+    from perfcast.tracing.settings import Program
+
+    words = options.command[options.command[:1] == ["--"] :]
+    if not words:
+        raise PerfcastError("no program to trace: put its command after --")
+    if wrong := [pair for pair in options.env if "=" not in pair[1:]]:
+        raise PerfcastError(f"--env {wrong[0]}: write NAME=VALUE")
+    values = given(options, Program.model_fields) | {
+        "command": words,
+        "env": dict(pair.split("=", 1) for pair in options.env),
+    }
+    if options.exit_codes:
+        values["exit_codes"] = f"0,{options.exit_codes}"
+    program, cache = Program.parse(values), CacheSettings.parse(given(options, CacheSettings.model_fields))
+
+    from perfcast.tracing.trace import trace
+
+    _summarise(trace(program, options.output, cache, options.tracer), options.output)
+
+
+def _misses(options: argparse.Namespace) -> None:
+    """Write the exact cache misses of a saved trace: Lackey, Dinero, ChampSim or a list of addresses."""
+    from perfcast.cache.settings import CacheSettings
+
+    cache = CacheSettings.parse(given(options, CacheSettings.model_fields))
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start threads that spin and are never used
+
+    from perfcast.tracing.trace import misses
+
+    _summarise(misses(options.trace, options.output, cache, options.format, options.allow_partial), options.output)
+
+
+def _summarise(facts: dict[str, Any], output: str) -> None:
+    """On standard error, since standard output is the traced program's."""
+    images = sorted(facts["processes"], key=lambda image: -image["instructions"])
+    lines = [f"Wrote {output} in {facts['seconds']:.1f} s. {_ENDINGS.get(facts['stopped'], '')}".rstrip()]
+    if len(images) > 1:
+        lines.append(f"{len(images)} process images ran, each with caches of its own. A series uses the first below.")
+    lines += [
+        f"  process {image['process']} ({image['program']}): {image['instructions']:,} instructions,"
+        f" {image['data_accesses']:,} data accesses"
+        for image in images[:_LISTED_PROCESSES]
+    ]
+    print(*lines, sep="\n", file=sys.stderr)
+
+
+def _curves(options: argparse.Namespace) -> None:
+    """Write a miss table's miss-ratio curves and working set over time, as tables and plots."""
+    from perfcast.report.profile import write_curves
+
+    print(*write_curves(options.table, options.output, options.process), f"See {options.output}/report.html", sep="\n")

@@ -1,0 +1,1 @@
+"""How predictable a miss rate is: series, forecasters and their scores."""

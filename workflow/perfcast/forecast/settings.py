@@ -1,0 +1,84 @@
+"""Which series is forecast, how it is split, and how each network is built and trained."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from perfcast.settings import Bytes, Count, NonNegativeReal, Positive, PositiveReal, Settings, Several
+
+Share = Annotated[PositiveReal, Field(lt=1)]
+Model = Literal["uniform", "marginal", "delta", "ngram", "lstm", "wavenet", "samplernn"]
+BASELINES: tuple[Model, ...] = ("uniform", "marginal", "delta", "ngram")
+NETWORKS: tuple[Model, ...] = ("lstm", "wavenet", "samplernn")
+
+
+class SeriesSettings(Settings):
+    stream: Literal["instr", "data", "both"] = "data"
+    line_bytes: Bytes = 64
+    cache_bytes: Bytes = 32 * 1024
+    process: Count | None = None
+
+
+class Split(Settings):
+    rounds: Positive = 10
+    validation: Share = 0.1
+    test: Share = 0.2
+
+    @model_validator(mode="after")
+    def _leaves_training(self) -> Self:
+        if self.validation + self.test > 0.9:
+            raise ValueError("validation and test must leave at least a tenth for training")
+        return self
+
+
+class Training(Settings):
+    width: Positive = 96
+    unroll: Positive = 64
+    batch: Positive = 16
+    optimizer: Literal["adamw", "adam", "sgd"] = "adamw"
+    learning_rate: PositiveReal = 6e-3
+    momentum: Annotated[NonNegativeReal, Field(lt=1)] = 0.9
+    weight_decay: NonNegativeReal = 0.3
+    dropout: Annotated[NonNegativeReal, Field(lt=1)] = 0.5
+    averaging: Annotated[NonNegativeReal, Field(lt=1)] = 0.99
+    steps: Positive = 3000
+    validate_every: Positive = 50
+    patience: Positive = 8
+
+
+class LstmSettings(Training):
+    pass
+
+
+class WaveNetSettings(Training):
+    width: Positive = 32
+    largest_dilation: Positive = 512
+
+    @model_validator(mode="after")
+    def _doubles(self) -> Self:
+        if self.largest_dilation.bit_count() != 1:
+            raise ValueError("largest_dilation must be a power of two")
+        return self
+
+
+class SampleRnnSettings(Training):
+    learning_rate: PositiveReal = 3e-3
+    weight_decay: NonNegativeReal = 1.0
+    dropout: Annotated[NonNegativeReal, Field(lt=1)] = 0.3
+    frames: tuple[Positive, Positive, Positive] = (2, 4, 8)
+
+    @model_validator(mode="after")
+    def _nests(self) -> Self:
+        low, middle, high = self.frames
+        if low > middle or high % middle or self.unroll % high:
+            raise ValueError("frames must rise, the second must divide the third, and the third must divide unroll")
+        return self
+
+
+class ForecastSettings(Settings):
+    models: Several[Model] = (*BASELINES, *NETWORKS)
+    split: Split = Field(default_factory=Split)
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    lstm: LstmSettings = Field(default_factory=LstmSettings)
+    wavenet: WaveNetSettings = Field(default_factory=WaveNetSettings)
+    samplernn: SampleRnnSettings = Field(default_factory=SampleRnnSettings)

@@ -1,0 +1,72 @@
+"""Build kernels/gemm/bench.c and talk to it."""
+
+import hashlib
+import os
+import subprocess
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+from perfcast.errors import PerfcastError
+from perfcast.gemm.libraries import Algorithm, library_path
+from perfcast.gemm.protocol import Precision, Shape
+from perfcast.layout import KERNELS
+from perfcast.toolchain.compiler import cached_build, compile_c
+
+SOURCES = KERNELS / "gemm"
+_ELEMENT_BYTES = {"float64": 8, "float32": 4}
+# Idle threads spin for a few milliseconds, not hundreds. They stay awake through a trial, whose calls follow
+# each other at once, and the wait for them between trials is short.
+_SHORT_SPINS = {"KMP_BLOCKTIME": "2", "OPENBLAS_THREAD_TIMEOUT": "23", "GOMP_SPINCOUNT": "100000"}
+
+
+def _build(folder: Path) -> None:
+    compile_c(["-O3", *sorted(SOURCES.glob("*.c")), "-pthread", "-ldl", "-lm"], folder / "bench")
+
+
+def _environment() -> dict[str, str]:
+    """Snakemake and modules set thread counts and policies, which here are the algorithm's to choose."""
+    is_threading = ("_NUM_THREADS", "OMP_THREAD_LIMIT", "OMP_WAIT_POLICY", "MKL_THREADING_LAYER", "MKL_INTERFACE_LAYER")
+    return {name: value for name, value in os.environ.items() if not name.endswith(is_threading)} | _SHORT_SPINS
+
+
+class Bench:
+    """One process with the libraries loaded, and one shape at a time."""
+
+    def __init__(self, libraries: Iterable[str]) -> None:
+        pipe = subprocess.PIPE
+        program = cached_build(SOURCES, _build) / "bench"
+        self._process = subprocess.Popen([program], stdin=pipe, stdout=pipe, text=True, bufsize=1, env=_environment())
+        self._shape = "no shape"
+        self.versions = {
+            name: self._ask("library", name, library_path(name)).strip() for name in sorted(set(libraries))
+        }
+
+    def set_shape(self, shape: Shape, precision: Precision) -> None:
+        self._shape = f"m, k, n = {shape} in {precision}"
+        seed = int.from_bytes(hashlib.sha256(self._shape.encode()).digest()[:6])
+        self._ask("shape", _ELEMENT_BYTES[precision], *shape, seed)
+
+    def check(self, name: str, algorithm: Algorithm) -> None:
+        if self._ask("check", *algorithm) != "ok":
+            raise PerfcastError(f"{name} computed a wrong product for {self._shape}, so nothing was timed")
+
+    def trial(self, algorithm: Algorithm, min_seconds: float) -> float:
+        return float(self._ask("time", *algorithm, min_seconds))
+
+    def _ask(self, *request: object) -> str:
+        assert self._process.stdin
+        assert self._process.stdout
+        with suppress(BrokenPipeError):
+            print(*request, file=self._process.stdin)
+        if answer := self._process.stdout.readline():
+            return answer.rstrip("\n")
+        raise PerfcastError(f"the GEMM benchmark ended with status {self._process.wait()} at {self._shape}")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.kill()
+        self._process.communicate()

@@ -1,0 +1,120 @@
+"""Train the paper's weighted and unweighted selectors, and compute what its tables and figures show."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from perfcast.gemm.shapes import on_plane
+from perfcast.gemm.svm_settings import SvmSettings
+from perfcast.output import whole_folder, write_json
+from perfcast.selection.svm import Svm
+from perfcast.tables import read_facts, write_table
+
+_FEATURES = ["m", "k", "n"]
+_PERCENTS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 40, 50, 60, 70, 80, 90, 100)
+_BOUNDARY_STEPS = 60
+
+
+def peak_gflops(timings: pd.DataFrame) -> pd.DataFrame:
+    """One row a shape, with the best trial's Gflop/s under `blas` and `carma`."""
+    side = np.where(timings.algorithm == "carma", "carma", "blas")
+    rates = timings.assign(side=side, gflops=2e-9 * timings.m * timings.k * timings.n / timings.seconds)
+    shape = [name for name in ("precision", "plane", "split", *_FEATURES) if name in timings]
+    return rates.pivot_table("gflops", shape, "side", "max").rename_axis(columns=None).reset_index()
+
+
+def variation(timings: pd.DataFrame) -> float | None:
+    """The mean, over shapes and algorithms, of the coefficient of variation of the trials' Gflop/s."""
+    trials = (1 / timings.seconds).groupby([timings[name] for name in ("split", *_FEATURES, "algorithm")])
+    return _mean((trials.std() / trials.mean()).dropna())
+
+
+def _mean(values: pd.Series) -> float | None:
+    return float(values.mean()) if len(values) else None
+
+
+def _advantage(shapes: pd.DataFrame) -> pd.Series:
+    """Pf / Ps - 1."""
+    return np.maximum(shapes.carma, shapes.blas) / np.minimum(shapes.carma, shapes.blas) - 1
+
+
+def fit(train: pd.DataFrame, features: list[str], settings: SvmSettings, span: int, weighted: bool = True) -> Svm:
+    weights = settings.weight * _advantage(train).to_numpy() if weighted else np.ones(len(train))
+    carma_wins = (train.carma > train.blas).to_numpy()
+    return Svm.fit(train[features].to_numpy(), carma_wins, weights, settings.gamma_for(span), settings.cost)
+
+
+def statistics(test: pd.DataFrame, chose_carma: np.ndarray) -> dict[str, float | None]:
+    """Tables II to VI, as fractions. Each is a mean over test shapes of a ratio of Gflop/s."""
+    chosen = test.carma.where(chose_carma, test.blas)
+    best, worst = np.maximum(test.carma, test.blas), np.minimum(test.carma, test.blas)
+    correct = chosen == best
+    return {
+        "accuracy": _mean(correct),
+        "vs_carma": _mean(chosen / test.carma - 1),
+        "vs_blas": _mean(chosen / test.blas - 1),
+        "gain_over_worst": _mean(chosen / worst - 1),
+        "loss_under_best": _mean(1 - chosen / best),
+        "misclassification_error": _mean((1 - chosen / best)[~correct]),
+        "correct_gain": _mean(_advantage(test)[correct]),
+    }
+
+
+def _convergence(
+    train: pd.DataFrame, test: pd.DataFrame, settings: SvmSettings, span: int, seed: int
+) -> Iterator[dict[str, Any]]:
+    rng = np.random.default_rng(seed)
+    for size in sorted({max(1, round(len(train) * percent / 100)) for percent in _PERCENTS}):
+        for repeat in range(settings.convergence_repeats if size < len(train) else 1):
+            model = fit(train.sample(size, random_state=rng).sort_index(), _FEATURES, settings, span)
+            accuracy = statistics(test, model.predict(test[_FEATURES].to_numpy()))["accuracy"]
+            yield {"training_shapes": size, "repeat": repeat, "accuracy": accuracy}
+
+
+def _plane(shapes: pd.DataFrame, free: str, settings: SvmSettings, span: int) -> pd.DataFrame:
+    """A plane's shapes and a fine grid over it, split "boundary", with a 2-D selector's margin for CARMA."""
+    features = [free, "n" if free == "m" else "m"]
+    model = fit(shapes[shapes.split == "train"], features, settings, span)
+    sizes = np.unique(np.linspace(shapes[free].min(), shapes[free].max(), _BOUNDARY_STEPS).round().astype(int))
+    grid = pd.DataFrame([on_plane(free, along, across) for along in sizes for across in sizes], columns=_FEATURES)
+    points = pd.concat([shapes, grid.assign(precision=shapes.precision.iloc[0], plane=free, split="boundary")])
+    return points.assign(margin=model.margins(points[features].to_numpy()))
+
+
+def evaluate(timings: Path, planes: Path, settings: SvmSettings, seed: int, output: Path, predictions: Path) -> None:
+    """Write models, metrics and the figures' tables in `output`, and the test shapes' choices to `predictions`."""
+    trials, facts = pd.read_parquet(timings), read_facts(timings)
+    blas = next(name for name in facts["algorithms"] if name != "carma")
+    shapes = peak_gflops(trials)
+    span = int(shapes.m.max() - shapes.m.min())
+    metrics: dict[str, dict[str, Any]] = {}
+    chosen, convergence = [], []
+    with whole_folder(output) as folder:
+        for precision, own in shapes.groupby("precision"):
+            train, test = own[own.split == "train"], own[own.split == "test"]
+            metrics[precision] = {
+                "training_shapes": len(train),
+                "test_shapes": len(test),
+                "gamma": settings.gamma_for(span),
+                "variation": variation(trials[trials.precision == precision]),
+            }
+            choices = test[[*_FEATURES, "precision"]]
+            for kind, column in (("weighted", "chosen"), ("unweighted", "chosen_unweighted")):
+                path = folder / f"{precision}-{kind}.libsvm"
+                path.write_text(fit(train, _FEATURES, settings, span, kind == "weighted").text)
+                chose_carma = Svm.load(path).predict(test[_FEATURES].to_numpy())
+                metrics[precision][kind] = statistics(test, chose_carma)
+                choices = choices.assign(**{column: np.where(chose_carma, "carma", blas)})
+            chosen.append(choices)
+            convergence += [{"precision": precision, **row} for row in _convergence(train, test, settings, span, seed)]
+        on_planes = peak_gflops(pd.read_parquet(planes)).groupby(["precision", "plane"])
+        write_table(
+            folder / "planes.parquet", pd.concat(_plane(own, free, settings, span) for (_, free), own in on_planes)
+        )
+        write_table(folder / "shapes.parquet", shapes)
+        write_table(folder / "convergence.parquet", pd.DataFrame(convergence))
+        write_json(folder / "metrics.json", {"blas": blas, "precisions": metrics})
+    write_table(predictions, pd.concat(chosen))

@@ -1,0 +1,1 @@
+"""What the Snakemake workflow runs: its config, its jobs, and the results folder that they fill."""

@@ -1,0 +1,116 @@
+"""The GEMM study's part of the report: Spillinger et al.'s tables and figures, for this machine."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from perfcast.report import gemm_figures as draw
+from perfcast.report.page import Answer, Block, Figure, Heading, Table
+from perfcast.report.style import percent
+from perfcast.results import GemmResults
+from perfcast.tables import read_facts
+
+LIBRARY_NAMES = {"mkl": "MKL", "openblas": "OpenBLAS", "blis": "BLIS"}
+# As published, in percent. The paper prints loss under best with a minus sign.
+_MACHINES = ("Hopper (paper)", "Emerald (paper)", "Boxboro (paper)")
+_HARDWARE = (("24", "24", "AMD Magny-Cours"), ("32", "64", "Intel Xeon X7560"), ("40", "80", "Intel Xeon E7-4860"))
+_VARIATION = (8, 5, 11)
+_WEIGHTED = {
+    "accuracy": (86.8, 87.0, 84.6),
+    "vs_carma": (10.8, 10.5, 9.1),
+    "vs_blas": (14.1, 11.7, 25.7),
+    "gain_over_worst": (26.3, 23.4, 36.3),
+    "loss_under_best": (1.4, 1.1, 1.5),
+    "misclassification_error": (13.7, 12.3, 12.7),
+    "correct_gain": (30.4, 26.8, 42.9),
+}
+_UNWEIGHTED = {
+    "vs_carma": (9.7, 10.0, 9.0),
+    "vs_blas": (12.5, 10.7, 25.5),
+    "gain_over_worst": (24.8, 22.4, 36.1),
+    "loss_under_best": (2.5, 1.6, 1.7),
+}
+_PAPER_PROTOCOL = {"training shapes": 1000, "test shapes": 1000, "trials": 15, "seconds a trial": 0.2}
+
+
+def _tables(machine: str, facts: dict[str, Any], metrics: dict[str, Any], blas: str, prefix: str) -> Iterator[Table]:
+    def table(number: str, caption: str, kind: str, columns: dict[str, str]) -> Table:
+        published = _WEIGHTED if kind == "weighted" else _UNWEIGHTED
+        values = {
+            title: [percent(metrics[kind][key]), *(f"{value}%" for value in published[key])]
+            for key, title in columns.items()
+        }
+        return Table(
+            f"{prefix}-table-{number}", f"Table {number}. {caption}", pd.DataFrame({"Machine": names, **values})
+        )
+
+    names, here = [machine, *_MACHINES], facts["machine"]
+    threads = facts["algorithms"]["carma"]["threads"]
+    hardware = pd.DataFrame([(here["cores"], threads, here["cpu"]), *_HARDWARE], columns=["Cores", "Threads", "CPU"])
+    hardware.insert(0, "Machine", names)
+    hardware["Mean coefficient of variation"] = [percent(metrics["variation"]), *(f"{value}%" for value in _VARIATION)]
+    yield Table(f"{prefix}-table-I", "Table I. Machines, and how much their trials vary.", hardware)
+
+    gains = {
+        "vs_carma": "Selection vs CARMA only",
+        "vs_blas": f"Selection vs {blas} only" + " (paper: MKL)" * (blas != "MKL"),
+        "gain_over_worst": "Gain over worst",
+        "loss_under_best": "Loss under best",
+    }
+    yield table("II", "How often the weighted SVM picks the faster algorithm.", "weighted", {"accuracy": "Accuracy"})
+    yield table("III", "Mean change in Gflop/s over test shapes, with the weighted SVM.", "weighted", gains)
+    yield table("IV", "The same with the unweighted SVM.", "unweighted", gains)
+    yield table("V", "Gflop/s lost on misclassified shapes.", "weighted", {"misclassification_error": "Mean loss"})
+    yield table(
+        "VI", "The faster algorithm's lead on correctly classified shapes.", "weighted", {"correct_gain": "Mean gain"}
+    )
+
+
+def _figures(folder: GemmResults, precision: str, blas: str, prefix: str) -> Iterator[Figure]:
+    def read(name: str) -> pd.DataFrame:
+        return pd.read_parquet(
+            folder.table(name) if name == "predictions" else folder.paper / f"{name}.parquet",
+            filters=[("precision", "==", precision)],
+        )
+
+    def figure(number: int, caption: str, drawn: Any) -> Figure:
+        return Figure(f"{prefix}-figure-{number}", f"Figure {number}. {caption}", drawn)
+
+    shapes = read("shapes")
+    train, test = shapes[shapes.split == "train"], shapes[shapes.split == "test"].merge(read("predictions"))
+    test["selected"] = test.carma.where(test.chosen == "carma", test.blas)
+    yield figure(1, "The faster algorithm on each training shape, from two sides.", draw.winners(train, blas))
+    yield figure(2, "How much faster it is.", draw.advantage(train, blas))
+    yield figure(3, f"CARMA against {blas} on the training shapes.", draw.relative_speed(train, blas))
+    yield figure(4, "The weighted SVM's choice against the faster algorithm.", draw.share_of_best(test))
+    yield figure(5, "Test shapes on which the weighted SVM picks the faster algorithm.", draw.outcomes(test))
+    yield figure(6, "Accuracy as training shapes are added.", draw.convergence(read("convergence")))
+    caption = "Selectors trained on three planes, each timed on its own. Shading shows the algorithm that is picked."
+    yield figure(7, caption, draw.planes(read("planes"), blas))
+
+
+def blocks(folder: GemmResults, machine: str) -> Iterator[Block]:
+    facts, study = (read_facts(folder.table("timings")), json.loads((folder.paper / "metrics.json").read_text()))
+    blas, protocol = LIBRARY_NAMES[study["blas"]], facts["protocol"]
+    for precision, metrics in study["precisions"].items():
+        own = metrics["weighted"]
+        yield Answer(
+            f"In {precision} on {facts['machine']['cpu']}, the paper's selector changes mean Gflop/s by"
+            f" {percent(own['vs_blas'], True)} against {blas} alone and {percent(own['vs_carma'], True)} against CARMA"
+            f" alone, and loses {percent(own['loss_under_best'])} to a perfect choice. Trials vary by"
+            f" {percent(metrics['variation'])}."
+        )
+        yield Heading(f"GEMM: {blas} or CARMA, {precision}")
+        used = (metrics["training_shapes"], metrics["test_shapes"], protocol["trials"], protocol["min_seconds"])
+        settings = ", ".join(f"{value:g} {name}" for value, name in zip(used, _PAPER_PROTOCOL, strict=True))
+        if any(value < paper for value, paper in zip(used, _PAPER_PROTOCOL.values(), strict=True)):
+            yield Answer(f"This is a quick study of GEMM ({settings}). Before you publish, run examples/full.yaml.")
+        yield (
+            f"After Spillinger et al. (2015), with {settings}. A shape's speed is its best trial's. The SVM's gamma is"
+            f" {metrics['gamma']:.3g}. Both algorithms call {facts['libraries'][study['blas']]}."
+        )
+        prefix = f"gemm-{precision}"
+        yield from _tables(machine, facts, metrics, blas, prefix)
+        yield from _figures(folder, precision, blas, prefix)
