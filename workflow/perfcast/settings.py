@@ -72,8 +72,8 @@ Several = Annotated[
 
 
 def _file_name(name: str) -> str:
-    if not name.isprintable() or re.search(r"^$|^[.\s]|\s$|[/{}\\]", name) or len(name.encode()) > 150:
-        raise ValueError("must be usable as a file name: up to 150 bytes, without / \\ { } or a leading dot")
+    if not name.isprintable() or re.search(r"^$|^[.\s]|\s$|[/{}<>\\]", name) or len(name.encode()) > 150:
+        raise ValueError("must be usable as a file name: up to 150 bytes, without / \\ { } < > or a leading dot")
     return name
 
 

@@ -3,7 +3,7 @@
 import json
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -83,6 +83,12 @@ class MissWriter:
         self._file.add_key_value_metadata({FACTS_KEY: json.dumps(facts)})
         self._file.close()
 
+    def abandon(self) -> None:
+        """Let go of the file. After a failed write, pyarrow would otherwise try again when it is collected."""
+        with suppress(OSError):
+            self._file.close()
+        self._file.is_open = False
+
 
 @contextmanager
 def miss_table(path: Path, settings: CacheSettings, facts: dict[str, Any]) -> Iterator[MissWriter]:
@@ -90,11 +96,14 @@ def miss_table(path: Path, settings: CacheSettings, facts: dict[str, Any]) -> It
     facts.update(perfcast=__version__, settings=settings.model_dump())
     with whole_file(path) as staged:
         writer = MissWriter(staged, settings)
-        yield writer
-        if not writer.rows and settings.skip_instructions:
-            raise PerfcastError(
-                f"the trace ends within the {settings.skip_instructions:,} instructions to skip: skip fewer"
-            )
-        if not writer.rows:
-            raise PerfcastError("the trace holds no memory access")
-        writer.close(facts)
+        try:
+            yield writer
+            if not writer.rows and settings.skip_instructions:
+                raise PerfcastError(
+                    f"the trace ends within the {settings.skip_instructions:,} instructions to skip: skip fewer"
+                )
+            if not writer.rows:
+                raise PerfcastError("the trace holds no memory access")
+            writer.close(facts)
+        finally:
+            writer.abandon()

@@ -58,10 +58,12 @@ def _ngram(series: Series, counted: int) -> Iterator[np.ndarray]:
         counts, (series.earlier(2, counted)[own] // _COARSE, series.earlier(1, counted)[own], series.bins[own]), 1
     )
     second, last = _context(series, 2, counted) // _COARSE, _context(series, 1, counted)
-    for table, first in ((counts.sum(axis=0, keepdims=True), 0), (counts, second)):
+    needed, second = np.unique(second, return_inverse=True)
+    for table, first in ((counts.sum(axis=0, keepdims=True), 0), (counts[needed], second)):
         for width in _WIDTHS[:3]:
-            smooth = gaussian_filter1d(table, width, axis=2)
-            smooth[:, :BINS] = gaussian_filter1d(smooth[:, :BINS], width, axis=1) * max(1, 2.5 * width)
+            spread = gaussian_filter1d(np.eye(BINS), width)
+            smooth = table @ spread
+            smooth[:, :BINS] = spread / spread.diagonal() @ smooth[:, :BINS]
             yield (smooth[first, last, series.bins] + fallback) / (smooth.sum(axis=2)[first, last] + 1)
 
 

@@ -61,7 +61,7 @@ def likelihoods(scores: pd.DataFrame, groups: Mapping[str, str]) -> Figure:
 
 
 def _byte_ticks(axis: Axis) -> None:
-    axis.set_major_locator(LogLocator(base=2, numticks=6))
+    axis.set_major_locator(LogLocator(base=2, numticks=5))
     axis.set_major_formatter(FuncFormatter(lambda value, _: size(value)))
     axis.set_minor_locator(NullLocator())
 

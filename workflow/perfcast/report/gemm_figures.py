@@ -9,13 +9,13 @@ from matplotlib.figure import Figure
 
 from perfcast.report.style import BLUE, GREEN, GREY, ORANGE, VERMILION, panels
 
-_VIEWS = (-60, 30)  # the cube from two sides
+_VIEWS = (-55, 125)  # the cube from opposite sides
 
 
 def _cubes() -> tuple[Figure, list[Any]]:
     figure, axes = panels(2, 2, 3.8, subplot_kw={"projection": "3d"})
     for own, azimuth in zip(axes, _VIEWS, strict=True):
-        own.view_init(20, azimuth + 5)
+        own.view_init(20, azimuth)
         own.set(xlabel="m (rows of A)", ylabel="k (columns of A)", zlabel="n (columns of B)")
         own.set_box_aspect(None, zoom=0.88)
     return figure, axes

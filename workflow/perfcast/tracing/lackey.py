@@ -18,7 +18,7 @@ def run(program: Program, recording: Recording) -> None:
     with suppress(PermissionError):
         fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 2**20)
     options = ["--tool=lackey", "--trace-mem=yes", f"--log-fd={writing}"]
-    log = Log()
+    log = Log(is_valgrinds_alone=True)
     with (
         os.fdopen(reading, "rb") as pipe,
         os.fdopen(writing, "wb") as ours,
@@ -38,7 +38,8 @@ def run(program: Program, recording: Recording) -> None:
         finally:
             timer.cancel()
     check_outcome(program, exit_code, "\n".join(log.messages))
-    if not recording.stopped and log.footer is None:
+    # A pipe loses nothing, so a count below the footer's only means that the program recovered from faults.
+    if not recording.stopped and log.what_is_missing() and log.footer is None:
         raise PerfcastError(
             f"{program.command[0]} replaced itself with another program, which Lackey can't follow: use the fast tracer"
         )

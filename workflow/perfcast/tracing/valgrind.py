@@ -80,12 +80,16 @@ def check_outcome(program: Program, exit_code: int | None, messages: str) -> Non
     """
     name = Path(program.command[0]).name
     signals = [int(number) for number in re.findall(r"default action of signal (\d+)", messages)]
-    if signal.SIGILL in signals and "Unrecognised instruction" in messages:
+    failure = re.search(
+        r"^(valgrind: .*|vex: the `impossible'.*|.*Assertion .* failed.*|.*perfcast: lost.*)", messages, re.M
+    )
+    # Lackey fails an assertion on such an instruction before the program gets its signal.
+    if "unhandled instruction" in messages and (failure or signal.SIGILL in signals):
         raise PerfcastError(
             f"{name} ran an instruction that Valgrind doesn't know, such as AVX-512 or SVE (SIGILL).\n"
             "Recompile it and its libraries without -march=native: use -march=x86-64-v3, or -march=armv8-a."
         )
-    if failure := re.search(r"^(valgrind: .*|vex: the `impossible'.*|.*perfcast: lost.*)", messages, re.MULTILINE):
+    if failure:
         raise PerfcastError(f"Valgrind failed while running {name}: {failure[0]}")
     codes = [-number for number in signals if number in _CRASHES] + ([] if exit_code is None else [exit_code])
     for code in codes:

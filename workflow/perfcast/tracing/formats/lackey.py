@@ -31,7 +31,9 @@ class Log(TextReader):
     RECORD = rb"[ILSM]\s+(0x)?[0-9a-f]+,\s*\d+|==[\d:. ]+==.*"
     EXPECTED = "a Lackey record such as 'I  04021030,4' or ' L 1fff000208,8' (keep program output out with --log-file)"
 
-    def __init__(self) -> None:
+    def __init__(self, is_valgrinds_alone: bool = False) -> None:
+        """Where only Valgrind writes to the log, any line that is no record is one of its messages."""
+        self._is_valgrinds_alone = is_valgrinds_alone
         self.messages: list[str] = []
         self.footer: int | None = None  # the instructions that Lackey counted
         self._instructions = 0
@@ -41,28 +43,30 @@ class Log(TextReader):
     def parse(self, text: np.ndarray, batch: Accesses) -> tuple[int, int, int]:
         used, lines, found = _parse(text, *batch)
         self._instructions += batch.part(0, found).instructions()
-        if self.footer is not None and self._instructions > self.footer:
-            raise PerfcastError(_MIXED)
         return used, lines, found
 
     def other_line(self, line: bytes, is_last: bool) -> bool:
         match = _VALGRIND_LINE.fullmatch(line)
-        if match is None:
+        if match is None and not self._is_valgrinds_alone:
             return is_last and self._has_banner  # a record cut in half, which the missing footer reports
         if len(self.messages) < _KEPT_MESSAGES:
             self.messages.append(line.decode(errors="replace"))
-        if match[1] is not None:
+        if match and match[1]:
             if self._pid not in (None, match[1]):
                 raise PerfcastError(_MIXED)
             self._pid = match[1]
             self._has_banner |= match[2].startswith(b" Lackey,")
             if footer := re.fullmatch(rb" +guest instrs: +(\d[\d,]*)\s*", match[2]):
-                self.footer = None if is_last else int(footer[1].replace(b",", b""))
+                self.footer = int(footer[1].replace(b",", b""))
         return True
 
     def what_is_missing(self) -> str | None:
         if self.footer is None:
             return "the log was cut short: it has Lackey's banner and no footer" if self._has_banner else None
+        if self._instructions > self.footer:
+            raise PerfcastError(_MIXED)
+        if not self._instructions:
+            raise PerfcastError("the log has no accesses: run Lackey with --trace-mem=yes")
         if self._instructions < self.footer:
             return f"the log has {self._instructions:,} of the {self.footer:,} instructions that its footer counts"
         return None

@@ -1,0 +1,74 @@
+from pathlib import Path
+
+import pytest
+import yaml
+from snakemake.utils import update_config
+
+from perfcast.errors import PerfcastError
+from perfcast.layout import ROOT
+from perfcast.pipeline.config import Config
+from perfcast.pipeline.redaction import shareable
+from perfcast.workloads.settings import Workload
+
+
+def config_with(changes):
+    values = yaml.safe_load((ROOT / "config.yaml").read_text())
+    update_config(values, yaml.safe_load(changes) or {})
+    return Config.parse(values)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ("sed: 1", "sed: unknown key"),
+        ("gemm: {svm: {costs: 1}}", "gemm.svm.costs: unknown key"),
+        ("gemm: {svm: {cost: -1}}", r"gemm.svm.cost: .*greater than 0 \(got -1\)"),
+        ("gemm: {svm: {cost: .nan}}", "gemm.svm.cost"),
+        ("gemm: {timing: {trials: yes}}", "gemm.timing.trials: must be a number"),
+        ("gemm: {precisions: [half]}", "gemm.precisions.0"),
+        ("gemm: {shapes: {smallest: 5000}}", r"gemm.shapes: smallest \(5000\) must be below"),
+        ("gemm: {shapes: {smallest: 1, largest: 3}}", "gemm.shapes: the range is too narrow"),
+        ("run: ../elsewhere", "run: must be usable as a file name"),
+        ("cache: {tracer: pin}", "cache.tracer"),
+        ("cache: {cache_bytes: [1M]}", "series: no cache of 32768 bytes"),
+        ("cache: {workloads: [{name: a, group: C}]}", "cache.workloads.0.command: Field required"),
+        ("cache: {workloads: [{name: a, group: C, command: [sleep, 1.10]}]}", "cache.workloads.0.command.1"),
+        ("cache: {workloads: [&a {name: a, group: C, command: ls}, *a]}", "2 are named a"),
+        ("cache: {forecast: {models: [gpt]}}", "cache.forecast.models.0"),
+        ("{gemm: null, cache: null}", "nothing to run"),
+    ],
+)
+def test_bad_config_is_refused_by_name(changes, message):
+    with pytest.raises(PerfcastError, match=message):
+        config_with(changes)
+
+
+@pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.yaml")), ids=lambda path: path.name)
+def test_examples_are_valid_and_have_folders_of_their_own(example):
+    assert config_with(example.read_text()).run == example.stem
+
+
+def test_the_paper_example_has_the_papers_numbers():
+    config = config_with((ROOT / "examples/paper.yaml").read_text())
+    assert [len(own) for own in config.gemm.shapes.cube(0).values()] == [1000, 1000]
+    assert (config.gemm.timing.trials, config.gemm.timing.min_seconds) == (15, 0.2)
+    lstm = config.cache.forecast.lstm
+    assert (lstm.batch, lstm.learning_rate, lstm.unroll, config.cache.max_instructions) == (7, 1e-5, 200, None)
+
+
+def test_a_workload_depends_on_the_files_that_it_reads(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("tool", "a.c", "a.o", "flags", "log", "hidden"):
+        Path(name).touch()
+    command = f"./tool a.c -o a.o --from=flags log {'x' * 300}"
+    workload = Workload(name="a", group="C", command=command, writes=["log"], depends_on=["hidden"])
+    assert {path.name for path in workload.files()} == {"tool", "a.c", "flags", "hidden"}
+
+
+def test_what_is_shared_has_no_folders_or_secrets():
+    command = "/home/ann/bin/tool -I/home/ann/include --in='/home/ann/my data/x.txt' src/a.c"
+    own = f'{{name: a, group: C, command: "{command}", cwd: /home/ann, env: {{TOKEN: hunter2}}, stdin: /home/ann/in}}'
+    shared = shareable(config_with(f"cache: {{workloads: [{own}]}}"))["cache"]["workloads"][0]
+    assert shared["command"] == [".../tool", "-I.../include", "--in=.../x.txt", "src/a.c"]
+    assert "ann" not in str(shared)
+    assert "hunter2" not in str(shared)

@@ -1,0 +1,117 @@
+"""What a tiny run of the real pipeline produces."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from libsvm import svmutil
+
+from perfcast.errors import PerfcastError
+from perfcast.layout import ROOT
+from perfcast.pipeline.manifest import verify
+from perfcast.tables import read_facts
+from pipeline.study import CONFIG, ODD_NAME, Study
+
+
+def test_timings(finished):
+    timings = pd.read_parquet(finished.results / "gemm/local/timings.parquet")
+    assert list(timings) == ["m", "k", "n", "precision", "algorithm", "trial", "seconds", "split"]
+    assert set(timings.algorithm) in ({"mkl", "carma"}, {"openblas", "carma"})
+    assert timings.groupby(["precision", "split"]).size().tolist() == [12 * 4, 27 * 4] * 2
+    assert timings.seconds.between(1e-9, 1).all()
+    assert read_facts(finished.results / "gemm/local/timings.parquet")["machine"]["threads"] >= 1
+
+
+def test_stored_models_give_the_stored_predictions_and_the_reported_accuracy(finished):
+    folder = finished.results / "gemm/local"
+    chosen = pd.read_parquet(folder / "predictions.parquet").query("precision == 'float64'")
+    model = svmutil.svm_load_model(str(folder / "paper/float64-weighted.libsvm"))
+    labels = svmutil.svm_predict([], chosen[["m", "k", "n"]].to_numpy(float), model, "-q")[0]
+    assert (chosen.chosen == "carma").tolist() == [label == 1 for label in labels]
+
+    test = pd.read_parquet(folder / "timings.parquet").query("precision == 'float64' and split == 'test'")
+    fastest = test.sort_values("seconds").drop_duplicates(["m", "k", "n"]).merge(chosen)
+    accuracy = pd.read_csv(finished.results / "figures/gemm-float64-table-II.csv").Accuracy[0]
+    assert accuracy == f"{(fastest.algorithm == fastest.chosen).mean():.1%}"
+
+
+def test_miss_tables(finished):
+    for workload in CONFIG["cache"]["workloads"]:
+        table = pd.read_parquet(finished.results / "cache/misses" / f"{workload['name']}.parquet")
+        assert len(table) == 150 * 3 * (22 + 16)
+        assert (table.instructions == 20_000).all()
+        assert (table.misses <= table.accesses).all()
+        assert (table.groupby(["window", "stream", "line_bytes"]).misses.diff().dropna() <= 0).all()
+
+
+def test_scores(finished):
+    scores = pd.read_parquet(finished.results / "cache/scores.parquet")
+    assert list(scores) == ["series", "model", "log_likelihood", "low", "high"]
+    means = scores.pivot(index="series", columns="model", values="log_likelihood")
+    assert set(means.index) == {"gzip", ODD_NAME, "jdeps"}
+    assert {"uniform", "marginal", "delta", "ngram", "lstm", "wavenet", "samplernn"} <= set(means)
+    assert np.allclose(means.uniform, -np.log(256))
+    assert (means.marginal > means.uniform).all()
+    assert ((scores.low <= scores.log_likelihood) & (scores.log_likelihood <= scores.high)).all()
+
+
+def test_the_report_has_both_papers_parts_and_keeps_names_as_text(finished):
+    page = (finished.results / "report.html").read_text()
+    assert re.findall(r"<figcaption>Table (\w+)\.", page) == ["I", "II", "III", "IV", "V", "VI"] * 2
+    assert re.findall(r"<figcaption>Figure (\d)\.", page) == [*"1234567" * 2, *"1234"]
+    assert "quick study of GEMM" in page
+    assert "quick study of miss rates" in page
+    assert "$odd$ &amp; &#39;name&#39;" in page
+    assert "<b>" not in page
+    assert not re.search(r'(src|href)="(?!data:|#)', page)
+    assert "'=<b>C" in pd.read_csv(finished.results / "figures/workloads.csv").Group.tolist()
+
+
+def test_nothing_shared_names_this_machines_folders(finished):
+    for name in ("report.html", "manifest.json"):
+        text = (finished.results / name).read_text()
+        assert not any(str(folder) + "/" in text for folder in (finished.folder, ROOT, Path.home()))
+
+
+def test_verify_names_each_damaged_file(finished, tmp_path):
+    results = finished.copy(tmp_path / "copy").results
+    assert verify(results) > 50
+    (results / "cache/scores.parquet").write_text("other")
+    (results / "report.html").unlink()
+    with pytest.raises(PerfcastError, match=r"changed: cache/scores.parquet\n  missing: report.html"):
+        verify(results)
+    (results / "manifest.json").write_text(json.dumps({"format_version": 2}))
+    with pytest.raises(PerfcastError, match="format version 2"):
+        verify(results)
+
+
+def test_a_second_run_has_nothing_to_do(finished):
+    assert "Nothing to be done" in finished.snakemake().stdout
+
+
+def test_a_bad_config_starts_no_job(tmp_path):
+    study = Study.create(tmp_path / "study", {"gemm": {"timing": {"trails": 3}}})
+    done = study.snakemake(check=False)
+    assert done.returncode != 0
+    assert "gemm.timing.trails: unknown key" in done.stdout
+    assert "Traceback" not in done.stdout
+    assert not (study.folder / "results").exists()
+
+
+def test_lackey_through_the_workflow(tmp_path):
+    cache = {**CONFIG["cache"], "tracer": "lackey", "max_instructions": 800_000, "forecast": {"models": ["delta"]}}
+    study = Study.create(tmp_path / "study", {"cache": {**cache, "workloads": cache["workloads"][:1]}})
+    study.snakemake("--cores", "1")
+    facts = read_facts(study.results / "cache/misses/gzip.parquet")
+    assert (facts["tracer"], facts["processes"][0]["instructions"]) == ("lackey", 800_000)
+    assert "from the lackey tracer" in (study.results / "report.html").read_text()
+
+
+def test_planning_imports_neither_torch_nor_numba():
+    script = "import sys, perfcast.pipeline.plan; print({'torch', 'numba', 'pandas'} & set(sys.modules))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
