@@ -130,14 +130,16 @@ def test_refuses_impossible_geometry(values, message):
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_repeated_lines_and_accesses_that_span_lines(tmp_path, seed):
+def test_lines_that_repeat_alternate_and_are_spanned(tmp_path, seed):
     """A hot line between others, from a pool about the size of the cache."""
     rng = random.Random(seed)
-    accesses = []
+    accesses, size = [], (1, 2, 3, 4, 8, 9)[seed % 6]
     while len(accesses) < 8000:
-        hot = rng.randrange(11)
-        for _ in range(rng.randrange(12)):
-            lines = [hot] * rng.choice([1, 1, 1, 2]) + rng.choices(range(11), k=rng.randint(1, 2))
-            accesses += [(rng.random() < 0.1, 64 * line + 60, rng.choice([4] * 20 + [8, 100])) for line in lines]
-    settings = CacheSettings(window=rng.choice([9, 500]), line_bytes=64, cache_bytes=512, ways=rng.choice([0, 8]))
+        hot, pool = rng.randrange(11), rng.choice([4, 11, 99])
+        for _ in range(rng.randrange(30)):
+            lines = [hot] * rng.choice([1] * 12 + [2]) + rng.choices(range(pool), k=rng.choice([1] * 12 + [2]))
+            accesses += [(rng.random() < 0.1, 64 * line + 60, rng.choice([4] * 50 + [8, 100])) for line in lines]
+    settings = CacheSettings(
+        window=rng.choice([9, 500]), line_bytes=64, cache_bytes=64 * size, ways=rng.choice([0, size])
+    )
     assert_equals_plain(run_engine(tmp_path / "t.parquet", entries(accesses, 64), settings), accesses, settings)

@@ -13,7 +13,7 @@ from perfcast.cache.numbering import IS_FETCH, Numbering
 from perfcast.cache.sets import Sets
 from perfcast.cache.settings import STREAMS, CacheSettings
 from perfcast.cache.stack import COLD, Stack
-from perfcast.cache.streams import SCRATCH, coarsen, count_misses, select
+from perfcast.cache.streams import SCRATCH, anchors, coarsen, count_misses, select
 
 _MOST_WINDOWS = 4096  # in one step, which bounds memory when windows are tiny
 _STEPS_AHEAD = 4  # that may wait for the caches' threads
@@ -47,6 +47,7 @@ class _Caches:
         self._coarser_by = (line_bytes // numbering.line_bytes).bit_length() - 1
         self._lines_in_block = numbering.lines_in_block >> self._coarser_by
         capacities = [size // line_bytes for size in settings.sizes(line_bytes)]
+        self._anchors = anchors(settings.ways or capacities[0])
         self._stacks = [Stack() for _ in STREAMS]  # with sets too, for the working set
         self._sets = [Sets(capacities, settings.ways, self._lines_in_block) for _ in STREAMS if settings.ways]
         limits = np.arange(1, len(capacities) + 1) if settings.ways else np.minimum(capacities, COLD)
@@ -58,7 +59,7 @@ class _Caches:
         counts = np.zeros((2, len(STREAMS), len(streams[0].ends), len(self._limits)), np.int64)
         for stream, (touches, touch_ends) in enumerate(streams):
             (lines, depths), ends = self._buffers.take(touch_ends[-1]), np.empty_like(touch_ends)
-            coarsen(touches, touch_ends, self._coarser_by, self._scratch, lines, ends)
+            coarsen(touches, touch_ends, self._coarser_by, self._anchors, self._scratch, lines, ends)
             fresh = self._stacks[stream].touch(lines, ends, len(blocks) * self._lines_in_block, depths)
             if self._sets:
                 self._sets[stream].touch(lines[: ends[-1]], blocks, depths)

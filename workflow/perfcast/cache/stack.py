@@ -7,11 +7,11 @@ stamps after its line's.
 
 A short batch at a time goes through loops that have no unpredictable branch:
 
-- `_stamp` swaps each line's stamp for a new one. Most old stamps are near: within a 64-bit word that slides
-  along the clock. It retires those in that word.
-- `_near` gets their depths from population counts of the word.
+- `_stamp` swaps each line's stamp for a new one.
+- Most old stamps are near: within a 64-bit word that slides along the clock. `_retire` marks them in that
+  word, and `_near` gets their depths from its population counts.
 - `_far` ranks the other stamps in a bitmap of live ones, under a 16-way tree of prefix counts. A stamp is
-  retired by `_stamp` only while it is near, so all that `_stamp` retires ahead of a far touch's old stamp
+  marked by `_retire` only while it is near, so all that it marks ahead of a far touch's old stamp
   was retired before that touch, and running it first changes no depth.
 
 When the clock runs out, live stamps are renumbered from 1. Memory thus follows the footprint.
@@ -123,46 +123,34 @@ def _rank_stamps(stamps: np.ndarray, live: np.ndarray, live_before: np.ndarray, 
     state[_WINDOW_START] = _rank(live, live_before, state[_WINDOW_START])
 
 
-@inline
-def _stamp_group(
-    lines: np.ndarray,
-    first: int,
-    count: int,
-    clock: int,
-    stamps: np.ndarray,
-    old: np.ndarray,
-    seen: np.ndarray,
-    word: uint64,
-) -> uint64:
-    for offset in range(count):
-        i = uint64(first + offset)
+@kernel
+def _stamp(lines: np.ndarray, clock: int, stamps: np.ndarray, old: np.ndarray) -> None:
+    for i in range(len(lines)):
         line = uint32(lines[i] >> FLAG_BITS)
-        stamp = stamps[line]
-        stamps[line], old[i] = clock + first + offset, stamp
-        age = uint64(clock + first + _GROUP - 1 - stamp)
-        word |= uint64(age < uint64(64)) << (age & uint64(63))
-        seen[i] = word
-    return word
+        old[i], stamps[line] = stamps[line], clock + i
 
 
 @kernel
-def _stamp(lines: np.ndarray, clock: int, stamps: np.ndarray, old: np.ndarray, retired: np.ndarray) -> None:
-    """Swap each line's stamp for a new one, and retire old stamps that are near.
-
-    Bit a of retired[i] says that the stamp a ticks before the end of touch i's group is no longer live.
-    """
-    word, whole = uint64(0), len(lines) - len(lines) % _GROUP
-    for first in range(0, whole, _GROUP):  # a constant count lets the inner loop be unrolled
-        word = _stamp_group(lines, first, _GROUP, clock, stamps, old, retired, word) << uint64(_GROUP)
-    word = _stamp_group(lines, whole, len(lines) - whole, clock, stamps, old, retired, word)
-    for end in range(whole + _GROUP - 1, len(retired), _GROUP):
-        retired[end], word = word, word << uint64(_GROUP)
+def _retire(old: np.ndarray, clock: int, retired: np.ndarray) -> None:
+    """Set bit a of retired[i] if touches up to i replaced the stamp a ticks before the end of i's group."""
+    now = uint32(clock)  # counted in 32 bits, which doubles the lanes of a vector
+    for i in range(len(old)):
+        age = uint32(uint32(now | (_GROUP - 1)) - old[i])
+        retired[i] = uint64(1) << uint64(age & 63) if age < 64 else uint64(0)
+        now = uint32(now + 1)
+    retired[len(old) :] = 0
+    word = uint64(0)
+    for first in range(0, len(retired), _GROUP):
+        for offset in range(_GROUP):  # a constant count, so that it is unrolled
+            word |= retired[uint64(first + offset)]
+            retired[uint64(first + offset)] = word
+        word <<= uint64(_GROUP)
 
 
 @kernel
 def _near(depths: np.ndarray, clock: int, retired: np.ndarray, far: np.ndarray) -> int:
     """Replace near stamps in `depths` by depths, list the other touches in `far`, and say how many they are."""
-    now = uint32(clock)  # counted in 32 bits, which doubles the lanes of a vector
+    now = uint32(clock)
     for i in range(len(depths)):
         age = uint32(uint32(now | (_GROUP - 1)) - depths[i])
         # The line's own old stamp is among the retired ones that are counted.
@@ -191,6 +179,7 @@ def _far(
 ) -> int:
     """Replace the listed touches' old stamps by depths. Returns how many are new to the window."""
     footprint, window_start, fresh = state[_FOOTPRINT], state[_WINDOW_START], 0
+    low = np.int64(0), levels[1], levels[2], levels[3]
     for listed in range(len(far)):
         i = far[listed]
         stamp = np.int64(depths[i])
@@ -201,7 +190,11 @@ def _far(
             continue
         word, rank = stamp >> 6, _live_through(live, stamp)
         live[uint64(word)] ^= uint64(1) << uint64(63 - (stamp & 63))
-        for level in range(len(levels)):
+        for start in low:  # a tuple, so that this is unrolled and the starts stay in registers
+            rank += tree[uint64(start + word)]
+            add_after(tree, start + word, -1)
+            word >>= 4
+        for level in range(len(low), len(levels)):
             rank += tree[uint64(levels[level] + word)]
             add_after(tree, levels[level] + word, -1)
             word >>= 4
@@ -236,7 +229,8 @@ def _touch(
             return False
         stop, clock = min(start + _BATCH, ends[window]), state[_CLOCK] + 64
         own, ticks = depths[start:stop], (stop - start + 63) // 64 * 64
-        _stamp(lines[start:stop], clock, stamps, own, retired[: ticks + 64])
+        _stamp(lines[start:stop], clock, stamps, own)
+        _retire(own, clock, retired[: ticks + 64 - _GROUP])
         listed = _near(own, clock, retired, far)
         _publish(retired, len(own), clock, live, tree, levels)
         fresh[window] += _far(own, state, far[:listed], live, tree, levels)

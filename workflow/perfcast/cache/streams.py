@@ -7,7 +7,7 @@ from perfcast.cache.jit import DROP, compact, kernel
 from perfcast.cache.numbering import FLAG_BITS, IS_FETCH, IS_JOINED
 
 CHUNK = 1024  # values that stay in the host's first-level cache from one loop to the next
-SCRATCH = CHUNK + 3
+SCRATCH = CHUNK + 4
 
 
 @kernel
@@ -24,27 +24,46 @@ def select(touches: np.ndarray, ends: np.ndarray, flag: int, kept: np.ndarray, k
         kept_ends[window], start = length, ends[window]
 
 
+def anchors(ways: int) -> np.ndarray:
+    """For `coarsen`: the places in a chunk whose touches caches of at least this many ways must see.
+
+    Two in every 2 * (ways - 1), so that fewer than `ways` other touches part those of an alternating line.
+    """
+    return (np.arange(CHUNK) % max(2 * (ways - 1), 1) < 2).astype(uint32)
+
+
 @kernel
-def _mark(around: np.ndarray, shift: uint32, lines: np.ndarray) -> None:
+def _mark(around: np.ndarray, shift: uint32, anchored: np.ndarray, lines: np.ndarray) -> None:
     """Set lines[i] to the coarser form of around[i + 2], or to DROP.
 
     The middle of an access is kept even if it repeats, so that its ends stay joined.
     """
     shift = uint32(shift & 31)
     for i in range(len(lines)):
-        second_last, last, own, following = around[i], around[i + 1], around[i + 2], around[i + 3]
-        is_kept = uint32(uint32(own ^ last) >> shift | own & following & IS_JOINED) != 0
-        last_is_kept = uint32(uint32(last ^ second_last) >> shift | last & IS_JOINED) != 0
-        lines[i] = uint32(uint32(own >> shift) << FLAG_BITS | own & uint32(last_is_kept)) if is_kept else DROP
+        back2, back1, own, next1, next2 = around[i], around[i + 1], around[i + 2], around[i + 3], around[i + 4]
+        is_repeat = uint32(uint32(own ^ back1) >> shift | own & next1 & IS_JOINED) == 0
+        is_between = uint32(uint32(own ^ back2 | own ^ next2) >> shift | (own | next1) & IS_JOINED | anchored[i]) == 0
+        alternates = is_between & (uint32(uint32(own ^ next1) >> shift) != 0)
+        stays_joined = uint32(min(uint32(uint32(back1 ^ back2) >> shift | back1 & IS_JOINED), uint32(1)))
+        line = uint32(uint32(own >> shift) << FLAG_BITS | own & stays_joined)
+        lines[i] = DROP if is_repeat | alternates else line
 
 
 @kernel
 def coarsen(
-    touches: np.ndarray, ends: np.ndarray, by: int, scratch: np.ndarray, lines: np.ndarray, line_ends: np.ndarray
+    touches: np.ndarray,
+    ends: np.ndarray,
+    by: int,
+    anchored: np.ndarray,
+    scratch: np.ndarray,
+    lines: np.ndarray,
+    line_ends: np.ndarray,
 ) -> None:
-    """Renumber touches for lines 2^by times as large, leaving out repeats of the line before in the window.
+    """Renumber touches for lines 2^by times as large, and leave out those that can't change a count.
 
-    A repeat hits in every cache and changes none.
+    A repeat of the line before hits in every cache and changes none. Nor does a line that alternates with
+    others, as code does with its data, if it is touched again before it can be evicted. Nothing looks
+    across a window's edge.
     """
     length = start = 0
     for window in range(len(ends)):
@@ -52,11 +71,11 @@ def coarsen(
         for first in range(0, len(own), CHUNK):
             count = min(CHUNK, len(own) - first)
             around = own[first - 2 :]
-            if first == 0 or first + count == len(own):
+            if first == 0 or first + count + 2 > len(own):
                 around = scratch
-                for i in range(first - 2, first + count + 1):
+                for i in range(first - 2, first + count + 2):
                     around[i - first + 2] = own[i] if 0 <= i < len(own) else 0  # no line has number 0
-            _mark(around, uint32(by + FLAG_BITS), lines[length : length + count])
+            _mark(around, uint32(by + FLAG_BITS), anchored, lines[length : length + count])
             length += compact(lines[length : length + count])
         line_ends[window], start = length, ends[window]
 

@@ -1,6 +1,7 @@
 """The `perfcast` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
 
 import argparse
+import gc
 from collections.abc import Sequence
 
 from perfcast import __version__
@@ -18,3 +19,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options: argparse.Namespace = parser.parse_args(arguments)
     with reported():
         options.run(options)
+    gc.freeze()  # the collection at exit would walk all that numba imported, for a tenth of a second

@@ -1,7 +1,6 @@
 """perfcast trace, misses and curves."""
 
 import argparse
-import os
 import sys
 from typing import Any
 
@@ -82,7 +81,6 @@ def _misses(options: argparse.Namespace) -> None:
     from perfcast.cache.settings import CacheSettings
 
     cache = CacheSettings.parse(given(options, CacheSettings.model_fields))
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start threads that spin and are never used
 
     from perfcast.tracing.trace import misses
 
