@@ -30,8 +30,8 @@ PROGRAMS = {
     "xz": ("corpus", 0.06, "xz -c -T1 corpus.txt"),
     "perl": ("corpus", 0.05, "perl index.pl corpus.txt"),
     "sqlite": ("database", 0.15, "sqlite3 -bail :memory: '.read load.sql'"),
-    "JVM": (None, 0, "jdeps -J-XX:+UseSerialGC -summary --module java.xml"),
-    "pointer chase": (None, 0, "./chase 1024 2"),
+    "JVM": (None, 0, "jdeps -J-XX:+UseSerialGC -summary --module java.sql"),
+    "pointer chase": (None, 0, "./chase 1024 1"),
 }
 LACKEY_SECONDS = 8  # a whole run would take Lackey a quarter of an hour, so its rate is taken from a start
 TABLE = "table.parquet"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from llvmlite import binding, ir
 from numba import config, njit, types
-from numba.core.cgutils import get_or_insert_function
+from numba.core.cgutils import get_or_insert_function, voidptr_t
 from numba.extending import intrinsic
 
 from perfcast.layout import PACKAGE, build_folder
@@ -40,6 +40,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 LANES = 16  # 32-bit values in one line of the host's cache
+CACHED_BYTES = 2**22  # a larger table misses in the host's cache often enough to repay prefetching
 DROP = np.uint32(2**32 - 1)  # what `compact` removes
 _VECTOR = ir.VectorType(ir.IntType(32), LANES)
 
@@ -48,6 +49,21 @@ _VECTOR = ir.VectorType(ir.IntType(32), LANES)
 def popcount(_typing: Any, _word: Any) -> Any:
     """The number of set bits in a 64-bit word."""
     return types.int64(types.uint64), lambda _context, builder, _signature, words: builder.ctpop(words[0])
+
+
+@intrinsic
+def prefetch(_typing: Any, array: Any, _index: Any) -> Any:
+    """Start to bring an element into the host's cache."""
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address, flag = builder.bitcast(builder.gep(data, [arguments[1]]), voidptr_t), ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [voidptr_t, flag, flag, flag])
+        function = get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # to read, into every level, as data
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
 
 
 def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:

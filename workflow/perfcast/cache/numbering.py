@@ -12,7 +12,7 @@ import numpy as np
 from numpy import uint32, uint64
 
 from perfcast.cache.accesses import Accesses
-from perfcast.cache.jit import inline, kernel, popcount
+from perfcast.cache.jit import CACHED_BYTES, inline, kernel, popcount, prefetch
 from perfcast.errors import PerfcastError
 
 IS_JOINED, IS_FETCH, FLAG_BITS = 1, 2, 2
@@ -98,6 +98,9 @@ def _prepare(batch: Accesses, line_shift: uint64, block_shift: uint64, table: np
         wanted[i] = line >> block_shift if line == last else uint64(_NO_BLOCK - 1)
         entries[i] = ((line >> block_shift) * _SPREAD) >> hash_shift
         rests[i] = uint32(uint32(line & place) << FLAG_BITS) | uint32(IS_FETCH if fetches[i] else 0)
+    if table.nbytes > CACHED_BYTES // 8:
+        for i in range(len(addresses)):
+            prefetch(table, np.int64(entries[i]))
 
 
 @kernel

@@ -20,7 +20,7 @@ When the clock runs out, live stamps are renumbered from 1. Memory thus follows 
 import numpy as np
 from numpy import uint32, uint64
 
-from perfcast.cache.jit import DROP, LANES, add_after, compact, inline, kernel, popcount
+from perfcast.cache.jit import CACHED_BYTES, DROP, LANES, add_after, compact, inline, kernel, popcount, prefetch
 from perfcast.cache.numbering import FLAG_BITS
 
 COLD = 2**32 - 1  # the depth of a line's first touch
@@ -125,6 +125,9 @@ def _rank_stamps(stamps: np.ndarray, live: np.ndarray, live_before: np.ndarray, 
 
 @kernel
 def _stamp(lines: np.ndarray, clock: int, stamps: np.ndarray, old: np.ndarray) -> None:
+    if stamps.nbytes > CACHED_BYTES:
+        for i in range(len(lines)):
+            prefetch(stamps, np.int64(lines[i] >> FLAG_BITS))
     for i in range(len(lines)):
         line = uint32(lines[i] >> FLAG_BITS)
         old[i], stamps[line] = stamps[line], clock + i
@@ -179,6 +182,10 @@ def _far(
 ) -> int:
     """Replace the listed touches' old stamps by depths. Returns how many are new to the window."""
     footprint, window_start, fresh = state[_FOOTPRINT], state[_WINDOW_START], 0
+    if live.nbytes > CACHED_BYTES // 8:
+        for listed in range(len(far)):
+            prefetch(live, np.int64(depths[far[listed]] >> 6))
+            prefetch(tree, np.int64(depths[far[listed]] >> 6))
     low = np.int64(0), levels[1], levels[2], levels[3]
     for listed in range(len(far)):
         i = far[listed]
