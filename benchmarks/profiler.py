@@ -20,6 +20,7 @@ from perfcast.cache.settings import CacheSettings
 from perfcast.toolchain.compiler import compile_c
 from perfcast.toolchain.programs import find_valgrind
 from perfcast.tracing import formats
+from perfcast.tracing.tool import tool_folder
 from perfcast.workloads.inputs import INPUTS
 from timed import PERFCAST, Timed, show, timed
 
@@ -55,7 +56,8 @@ def cachegrind(folder: Path, command: list[str], ways: int) -> tuple[float, pd.S
     options += ["--px-default=allregs-at-mem-access", "--px-file-backed=unwindregs-at-mem-access"] * (
         "jdeps" in command
     )
-    run = timed([find_valgrind(), *options, *command], folder)
+    # With our environment, the program's loader does the same work and its stack lies at the same addresses.
+    run = timed([find_valgrind(), *options, *command], folder, VALGRIND_LIB=str(tool_folder(find_valgrind())))
     counts = re.findall(r"== (?:[ID] +refs|[ID]1 +misses): +([\d,]+)", run.messages)
     return run.seconds, pd.Series([int(count.replace(",", "")) for count in counts])
 
@@ -173,10 +175,11 @@ def memory(folder: Path) -> None:
         ("gzip, ten times over", ["gzip", "-c", *["corpus.txt"] * 10]),
     ):
         # The traced program's own memory would hide ours, so perfcast reports on itself as it ends.
-        report = "import atexit,resource,sys;atexit.register(lambda:print(resource.getrusage(0)[2],file=sys.stderr))"
-        script = f"{report};from perfcast.cli import main;main()"
+        script = "from perfcast.cli import main; import sys; main(); sys.stderr.write(open('/proc/self/status').read())"
         run = timed([sys.executable, "-c", script, "trace", "-o", TABLE, "--", *command], folder)
-        rows.append((name, totals(folder)[0] / 1e9, run.seconds, int(run.messages.split()[-1]) / 1024))
+        rows.append(
+            (name, totals(folder)[0] / 1e9, run.seconds, int(run.messages.partition("VmHWM:")[2].split()[0]) / 1024)
+        )
     table = pd.DataFrame(rows, columns=["Program", "1e9 instructions", "Seconds", "Peak MB"])
     show("Memory of perfcast itself. Targets: 1,500 MB for 1 GiB, flat in length, and `true` in 2 s", table)
 

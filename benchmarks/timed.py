@@ -19,7 +19,6 @@ PERFCAST = str(Path(sys.executable).with_name("perfcast"))
 
 class Timed(NamedTuple):
     seconds: float
-    peak_megabytes: float  # of the largest process
     messages: str
 
 
@@ -27,14 +26,15 @@ def timed(command: Sequence[object], cwd: Path | None = None, check: bool = True
     env = os.environ | {"PATH": search_path(), "PERL_HASH_SEED": "0"} | env
     with TemporaryFile() as log:
         start = time.perf_counter()
-        process = subprocess.Popen([*map(str, command)], cwd=cwd, env=env, stdout=subprocess.DEVNULL, stderr=log)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds, process.returncode = time.perf_counter() - start, status
+        status = subprocess.run(
+            [*map(str, command)], cwd=cwd, env=env, stdout=subprocess.DEVNULL, stderr=log
+        ).returncode
+        seconds = time.perf_counter() - start
         log.seek(0)
         messages = log.read().decode(errors="replace")
     if check and status:
         sys.exit(f"{command} failed:\n{messages[-2000:]}")
-    return Timed(seconds, usage.ru_maxrss / 1024, messages)
+    return Timed(seconds, messages)
 
 
 def show(title: str, table: pd.DataFrame) -> None:

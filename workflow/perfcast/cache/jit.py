@@ -40,6 +40,7 @@ def kernel(function: Callable[..., Any]) -> Any:
 
 
 LANES = 16  # 32-bit values in one line of the host's cache
+HALF_LANES = 8
 CACHED_BYTES = 2**22  # a larger table misses in the host's cache often enough to repay prefetching
 DROP = np.uint32(2**32 - 1)  # what `compact` removes
 _VECTOR = ir.VectorType(ir.IntType(32), LANES)
@@ -66,14 +67,40 @@ def prefetch(_typing: Any, array: Any, _index: Any) -> Any:
     return types.none(array, types.int64), generate
 
 
-def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, index: Any, vector: Any = _VECTOR) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
 
 
-def _broadcast(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_VECTOR(None), builder.trunc(value, _VECTOR.element), _VECTOR.element(0))
-    return builder.shuffle_vector(first, first, _VECTOR(None))
+def _broadcast(builder: Any, value: Any, vector: Any = _VECTOR) -> Any:
+    first = builder.insert_element(vector(None), builder.trunc(value, vector.element), vector.element(0))
+    return builder.shuffle_vector(first, first, vector(None))
+
+
+@intrinsic
+def push_until(_typing: Any, values: Any, _index: Any, _lanes: Any, _pushed: Any, _sought: Any) -> Any:
+    """Push a value onto the front of the HALF_LANES uint32 values at `index`, as far as the one that is sought.
+
+    Only the first few take part, those in the bit mask `lanes`. Returns the mask of those that were `sought`.
+    """
+
+    def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        array, index, lanes, pushed, sought = arguments
+        half, bits = ir.VectorType(_VECTOR.element, HALF_LANES), ir.IntType(HALF_LANES)
+        place = _vector_at(context, builder, values, array, index, half)
+        old = builder.load(place, align=4)
+        equal = builder.icmp_unsigned("==", old, _broadcast(builder, sought, half))
+        found = builder.and_(builder.zext(builder.bitcast(equal, bits), lanes.type), lanes)
+        moving = builder.and_(builder.xor(found, builder.sub(found, lanes.type(1))), lanes)
+        shifted = builder.shuffle_vector(
+            old, _broadcast(builder, pushed, half), half([HALF_LANES, *range(HALF_LANES - 1)])
+        )
+        builder.store(
+            builder.select(builder.bitcast(builder.trunc(moving, bits), equal.type), shifted, old), place, align=4
+        )
+        return found
+
+    return types.int64(values, types.int64, types.int64, types.int64, types.int64), generate
 
 
 @intrinsic

@@ -1,5 +1,6 @@
 """The miss profile of one address space: every stream, line size and cache size, window by window."""
 
+import copy
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,6 +16,7 @@ from perfcast.cache.settings import STREAMS, CacheSettings
 from perfcast.cache.stack import COLD, Stack
 from perfcast.cache.streams import SCRATCH, anchors, coarsen, count_misses, select
 
+_INSTR, _DATA, _BOTH = range(len(STREAMS))
 _MOST_WINDOWS = 4096  # in one step, which bounds memory when windows are tiny
 _STEPS_AHEAD = 4  # that may wait for the caches' threads
 
@@ -39,6 +41,10 @@ class _Touches(NamedTuple):
     ends: np.ndarray  # where each window's touches end
 
 
+def _anchors(settings: CacheSettings) -> np.ndarray:
+    return anchors(settings.ways or min(settings.sizes(line)[0] // line for line in settings.line_bytes))
+
+
 class _Caches:
     """Every stream and cache size for one line size, on a thread of their own."""
 
@@ -47,7 +53,8 @@ class _Caches:
         self._coarser_by = (line_bytes // numbering.line_bytes).bit_length() - 1
         self._lines_in_block = numbering.lines_in_block >> self._coarser_by
         capacities = [size // line_bytes for size in settings.sizes(line_bytes)]
-        self._anchors = anchors(settings.ways or capacities[0])
+        self._anchors = _anchors(settings)
+        self._is_data_only = True  # until the first fetch, the unified cache is the data cache
         self._stacks = [Stack() for _ in STREAMS]  # with sets too, for the working set
         self._sets = [Sets(capacities, settings.ways, self._lines_in_block) for _ in STREAMS if settings.ways]
         limits = np.arange(1, len(capacities) + 1) if settings.ways else np.minimum(capacities, COLD)
@@ -57,9 +64,19 @@ class _Caches:
     def count(self, streams: list[_Touches], blocks: np.ndarray) -> np.ndarray:
         """Misses and working sets, as [window, 2, column]."""
         counts = np.zeros((2, len(STREAMS), len(streams[0].ends), len(self._limits)), np.int64)
+        if self._is_data_only and streams[_INSTR].ends[-1]:
+            self._is_data_only = False
+            for own in (self._stacks, self._sets):
+                own[_BOTH:] = copy.deepcopy(own[_DATA:_BOTH])
         for stream, (touches, touch_ends) in enumerate(streams):
+            if stream == _BOTH and self._is_data_only:
+                counts[:, _BOTH] = counts[:, _DATA]
+                continue
             (lines, depths), ends = self._buffers.take(touch_ends[-1]), np.empty_like(touch_ends)
-            coarsen(touches, touch_ends, self._coarser_by, self._anchors, self._scratch, lines, ends)
+            if self._coarser_by:
+                coarsen(touches, touch_ends, self._coarser_by, self._anchors, self._scratch, lines, ends)
+            else:
+                lines, ends = touches, touch_ends
             fresh = self._stacks[stream].touch(lines, ends, len(blocks) * self._lines_in_block, depths)
             if self._sets:
                 self._sets[stream].touch(lines[: ends[-1]], blocks, depths)
@@ -87,6 +104,7 @@ class Profile:
         self._settings, self._emit = settings, emit
         self._numbering = Numbering(settings.line_bytes, settings.max_lines)
         self._caches = [_Caches(settings, line, self._numbering) for line in settings.line_bytes]
+        self._anchors, self._scratch, self._raw = _anchors(settings), np.empty(SCRATCH, np.uint32), _Buffers(2)
         self._buffers = cycle([_Buffers(len(STREAMS)) for _ in range(_STEPS_AHEAD + 1)])
         self._steps: deque[tuple[np.ndarray, list[Future[np.ndarray]]]] = deque()
         self._start = settings.skip_instructions
@@ -125,12 +143,16 @@ class Profile:
             self._close(np.array([self._data_accesses]), self._counts[None])
 
     def _submit(self, batch: Accesses, ends: np.ndarray) -> None:
-        instr, data, both = next(self._buffers).take(self._numbering.most_touches(batch))
-        both_ends = self._numbering.touch(batch, ends, both)
-        instr_ends, data_ends = np.empty_like(ends), np.empty_like(ends)
-        select(both, both_ends, IS_FETCH, instr, instr_ends)
-        select(both, both_ends, 0, data, data_ends)
-        streams = [_Touches(instr, instr_ends), _Touches(data, data_ends), _Touches(both, both_ends)]
+        most = self._numbering.most_touches(batch)
+        (touches, selected), streams = self._raw.take(most), []
+        touch_ends = self._numbering.touch(batch, ends, touches)
+        for flag, lines in zip((IS_FETCH, 0, None), next(self._buffers).take(most), strict=True):
+            own, own_ends = touches, touch_ends.copy()
+            if flag is not None:
+                own = selected
+                select(touches, touch_ends, flag, own, own_ends)
+            streams.append(_Touches(lines, np.empty_like(ends)))
+            coarsen(own, own_ends, 0, self._anchors, self._scratch, *streams[-1])
         futures = [caches.thread.submit(caches.count, streams, self._numbering.blocks) for caches in self._caches]
         self._steps.append((batch.data_accesses(ends), futures))
         if len(self._steps) > _STEPS_AHEAD:

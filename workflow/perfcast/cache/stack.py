@@ -37,7 +37,7 @@ class Stack:
     def __init__(self) -> None:
         self._state = np.zeros(5, np.int64)
         self._stamps = np.zeros(0, uint32)
-        self._live = np.zeros(1, uint64)
+        self._live, self._live_before = np.zeros(1, uint64), np.zeros(1, uint32)
         self._scratch = np.empty(_BATCH + 64, uint64), np.empty(_BATCH, uint32)
         self._renumber(0)
 
@@ -58,9 +58,12 @@ class Stack:
         return fresh
 
     def _renumber(self, numbers: int) -> None:
-        _rank_stamps(self._stamps[:numbers], self._live, np.empty(len(self._live), uint32), self._state)
-        words = min(max(numbers * _TICKS_PER_LINE, _MIN_TICKS), _MAX_TICKS) // 64
-        self._live, self._tree = np.zeros(words, uint64), _empty_tree(words)
+        _rank_stamps(self._stamps[:numbers], self._live, self._live_before, self._state)
+        words = min(max(1 << (numbers * _TICKS_PER_LINE).bit_length(), _MIN_TICKS), _MAX_TICKS) // 64
+        if words > len(self._live):
+            self._live, self._tree = np.zeros(words, uint64), _empty_tree(words)
+            self._live_before = np.empty(words, uint32)
+        self._live[:] = self._tree[0][:] = 0
         _restart_clock(self._state, self._live, *self._tree)
 
 
