@@ -9,6 +9,13 @@ gemm:
   shapes: { smallest: 64, largest: 1024, grid: 6, test: 100 } # 6 x 6 x 6 training shapes
   timing: { trials: 5, min_seconds: 0.015 }
   svm: { gamma: 1.0e-6, cost: 1, weight: 5 }
+  # Every library, thread count and CARMA depth, on log-uniform shapes. libperfcast_gemm.so is built from these.
+  portfolio:
+    precisions: [float64, float32]
+    smallest: 8
+    largest: 2048
+    test: 80
+    adaptive: { budget_seconds: 35 } # for each precision
 
 cache:
   tracer: fast # or lackey, which manages about a window a second

@@ -6,6 +6,7 @@ gemm:
   precisions: [float64]
   shapes: { smallest: 64, largest: 4096, grid: 10, test: 1000, plane_grid: 10, plane_test: 50 }
   timing: { trials: 15, min_seconds: 0.2 }
+  portfolio: { train: 1000, test: 200, trials: 5, min_seconds: 0.002, adaptive: null }
 
 cache:
   max_instructions: 20_000_000_000

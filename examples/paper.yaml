@@ -7,6 +7,7 @@ gemm:
   shapes: { smallest: 64, largest: 4096, grid: 10, test: 1000 }
   timing: { trials: 15, min_seconds: 0.2 }
   svm: { gamma: 1.0e-6, cost: 1, weight: 5 }
+  portfolio: null
 
 cache:
   tracer: lackey # days, where `fast` gives the same accesses in minutes

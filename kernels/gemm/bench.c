@@ -1,7 +1,7 @@
 /* Times GEMM algorithms on request. workflow/perfcast/gemm/bench.py decides what to time, and in which order.
  *
  *   library NAME PATH                    loads a BLAS, and answers with its version
- *   shape BYTES M K N SEED               makes random matrices, and answers "ok"
+ *   shape BYTES M K N TA TB SEED         makes random matrices, A and B transposed if TA and TB are 1, and answers "ok"
  *   check NAME THREADS DEPTH             answers "ok" if the algorithm computes their product, else "wrong"
  *   time NAME THREADS DEPTH SECONDS      answers with the seconds for one product, over at least SECONDS
  */
@@ -73,11 +73,11 @@ static char *matrix(int rows, int columns)
     return values;
 }
 
-static void set_shape(int bytes, int m, int k, int n, unsigned long long number)
+static void set_shape(int bytes, int m, int k, int n, bool flip_a, bool flip_b, unsigned long long number)
 {
     free((void *)product.a), free((void *)product.b), free(product.c);
     memcpy(seed, &number, sizeof seed);
-    product = (struct product){.element_bytes = bytes, .m = m, .k = k, .n = n, .alpha = 1, .lda = m, .ldb = k, .ldc = m};
+    product = (struct product){bytes, flip_a, flip_b, m, k, n, .alpha = 1, .lda = flip_a ? k : m, .ldb = flip_b ? n : k, .ldc = m};
     product.a = matrix(m, k);
     product.b = matrix(k, n);
     product.c = matrix(m, n);
@@ -117,7 +117,7 @@ static double time_trial(const struct algorithm *algorithm, double least_seconds
 int main(void)
 {
     char line[8192], name[16], path[4096];
-    int bytes, m, k, n, threads, depth;
+    int bytes, m, k, n, flip_a, flip_b, threads, depth;
     unsigned long long number;
     double seconds;
     setlinebuf(stdout);
@@ -127,8 +127,8 @@ int main(void)
                 errx(1, "can't load %s: %s", name, dlerror());
             strcpy(libraries[loaded].name, name);
             puts(blas_version(libraries[loaded++].blas));
-        } else if (sscanf(line, "shape %d %d %d %d %llu", &bytes, &m, &k, &n, &number) == 5) {
-            set_shape(bytes, m, k, n, number);
+        } else if (sscanf(line, "shape %d %d %d %d %d %d %llu", &bytes, &m, &k, &n, &flip_a, &flip_b, &number) == 7) {
+            set_shape(bytes, m, k, n, flip_a, flip_b, number);
             puts("ok");
         } else if (sscanf(line, "check %15s %d %d", name, &threads, &depth) == 3) {
             puts(check(&(struct algorithm){library(name), threads, depth}) ? "ok" : "wrong");

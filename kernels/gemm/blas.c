@@ -3,6 +3,8 @@
 #include "gemm.h"
 
 #include <dlfcn.h>
+#include <limits.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -10,73 +12,131 @@
 #include <string.h>
 
 enum { COLUMN_MAJOR = 102, NO_TRANSPOSE = 111, TRANSPOSE = 112 };
+enum { MKL, OPENBLAS, BLIS, LIBRARIES };
 
-struct names {
+static const struct {
     const char *library, *dgemm, *sgemm, *set_threads, *version;
-    bool threads_are_per_caller;
+} NAMES[LIBRARIES] = {
+    {"mkl", "cblas_dgemm", "cblas_sgemm", "MKL_Set_Num_Threads_Local", "MKL_Get_Version_String"},
+    {"openblas", "scipy_cblas_dgemm", "scipy_cblas_sgemm", "scipy_openblas_set_num_threads", "scipy_openblas_get_config"},
+    {"blis", "cblas_dgemm", "cblas_sgemm", "bli_thread_set_num_threads", "bli_info_get_version_str"},
 };
 
-static const struct names NAMES[] = {
-    {"mkl", "cblas_dgemm", "cblas_sgemm", "MKL_Set_Num_Threads_Local", "MKL_Get_Version_String", true},
-    {"openblas", "scipy_cblas_dgemm", "scipy_cblas_sgemm", "scipy_openblas_set_num_threads",
-     "scipy_openblas_get_config", false},
-    {"blis", "cblas_dgemm", "cblas_sgemm", "bli_thread_set_num_threads", "bli_info_get_version_str", true},
-};
-
-struct blas {
+static struct blas {
     void (*dgemm)(int, int, int, int, int, int, double, const void *, int, const void *, int, double, void *, int);
     void (*sgemm)(int, int, int, int, int, int, float, const void *, int, const void *, int, float, void *, int);
-    void (*set_threads)(intptr_t); /* a full register suits both int and BLIS's 64-bit count */
-    int index;
-    char version[256];
-};
+    int (*set_threads)(intptr_t); /* a full register suits both int and BLIS's 64-bit count */
+    void *handle;
+} opened[LIBRARIES];
 
-enum { LIBRARIES = sizeof NAMES / sizeof *NAMES };
-static struct blas opened[LIBRARIES];
-static atomic_int shared_threads[LIBRARIES];
-static _Thread_local int own_threads[LIBRARIES];
+/* OpenBLAS has one thread count for the process, and BLIS one for each caller. */
+static atomic_int openblas_threads;
+static _Thread_local int blis_threads;
+
+/* Deep binding keeps a library's calls to its own dgemm_ from reaching ours. */
+static void *load(const char *path)
+{
+    return dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_DEEPBIND);
+}
+
+/* Starts BLIS, and returns the name of the kernels that it has chosen. Empty for another library. */
+static const char *blis_kernels(void *handle)
+{
+    void (*start)(void) = dlsym(handle, "bli_init");
+    const char *(*name)(int) = dlsym(handle, "bli_arch_string");
+    int (*architecture)(void) = dlsym(handle, "bli_arch_query_id");
+    if (!start || !name || !architecture)
+        return "";
+    start();
+    return name(architecture());
+}
+
+/* On a CPU newer than itself BLIS falls back to plain C, at a tenth of its speed, unless it is told its kernels. */
+static void *load_with_kernels(const char *path)
+{
+    void *handle = load(path);
+#ifdef __x86_64__
+    bool is_unknown = handle && strcmp(blis_kernels(handle), "generic") == 0 && !getenv("BLIS_ARCH_TYPE");
+    if (is_unknown && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+        dlclose(handle);
+        setenv("BLIS_ARCH_TYPE", __builtin_cpu_supports("avx512vl") ? "skx" : "haswell", 1);
+        if ((handle = load(path)))
+            blis_kernels(handle);
+        unsetenv("BLIS_ARCH_TYPE");
+    }
+#endif
+    return handle;
+}
 
 const struct blas *blas_open(const char *name, const char *path)
 {
     for (int i = 0; i < LIBRARIES; i++) {
         if (strcmp(name, NAMES[i].library) != 0)
             continue;
-        void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL), *version;
         struct blas *blas = &opened[i];
-        if (!handle || !(blas->dgemm = dlsym(handle, NAMES[i].dgemm)) || !(blas->sgemm = dlsym(handle, NAMES[i].sgemm)) ||
-            !(blas->set_threads = dlsym(handle, NAMES[i].set_threads)) || !(version = dlsym(handle, NAMES[i].version)))
-            return NULL;
-        if (strcmp(name, "mkl") == 0)
-            ((void (*)(char *, int))version)(blas->version, sizeof blas->version - 1);
-        else
-            snprintf(blas->version, sizeof blas->version, "%s", ((const char *(*)(void))version)());
-        blas->index = i;
-        return blas;
+        bool is_whole = (blas->handle = load_with_kernels(path)) &&
+                        (blas->dgemm = dlsym(blas->handle, NAMES[i].dgemm)) &&
+                        (blas->sgemm = dlsym(blas->handle, NAMES[i].sgemm)) &&
+                        (blas->set_threads = dlsym(blas->handle, NAMES[i].set_threads));
+        return is_whole ? blas : NULL;
     }
     return NULL;
 }
 
 const char *blas_version(const struct blas *blas)
 {
-    return blas->version;
+    static char text[256];
+    void *version = dlsym(blas->handle, NAMES[blas - opened].version);
+    if (blas == &opened[MKL]) {
+        ((void (*)(char *, int))version)(text, sizeof text - 1);
+        return text;
+    }
+    snprintf(text, sizeof text, "%s %s", ((const char *(*)(void))version)(), blis_kernels(blas->handle));
+    return text;
 }
 
-/* Setting the count costs as much as a tiny product, so it is done only when the count changes. */
-static void use_threads(const struct blas *blas, int threads)
+const struct blas *blas_open_serial(const char *name, const char *path)
 {
-    int i = blas->index;
-    if ((NAMES[i].threads_are_per_caller ? own_threads[i] : shared_threads[i]) == threads)
-        return;
-    blas->set_threads(threads);
-    shared_threads[i] = own_threads[i] = threads;
+    /* As it loads, OpenBLAS starts a spinning thread for each further CPU that the caller may run on. */
+    cpu_set_t allowed[8], one[8] = {0};
+    int cpu = sched_getcpu();
+    bool is_confined = strcmp(name, "openblas") == 0 && cpu >= 0 && sched_getaffinity(0, sizeof allowed, allowed) == 0;
+    if (is_confined) {
+        CPU_SET_S(cpu, sizeof one, one);
+        sched_setaffinity(0, sizeof one, one);
+    }
+    const struct blas *blas = blas_open(name, path);
+    if (is_confined)
+        sched_setaffinity(0, sizeof allowed, allowed);
+
+    /* MKL's default OpenMP runtime gives wrong results beside the GNU one that the program may use. */
+    enum { MKL_THREADING_GNU = 3 };
+    int (*choose_runtime)(int) = blas == &opened[MKL] ? dlsym(blas->handle, "MKL_Set_Threading_Layer") : NULL;
+    if (choose_runtime)
+        choose_runtime(MKL_THREADING_GNU);
+    return blas;
 }
 
 void blas_multiply(const struct blas *blas, int threads, const struct product *p)
 {
+    if (!blas || (p->m | p->k | p->n | p->lda | p->ldb | p->ldc) > INT_MAX) {
+        plain_multiply(p);
+        return;
+    }
+    /* Setting a count costs as much as a tiny product, so it is done only when the count changes. MKL's is put
+     * back, as the program may be using the same MKL. */
+    int mkl_threads = blas == &opened[MKL] ? blas->set_threads(threads) : 0;
+    if (blas == &opened[OPENBLAS] && openblas_threads != threads) {
+        blas->set_threads(threads);
+        openblas_threads = threads;
+    } else if (blas == &opened[BLIS] && blis_threads != threads) {
+        blas->set_threads(blis_threads = threads);
+    }
     int a = p->transpose_a ? TRANSPOSE : NO_TRANSPOSE, b = p->transpose_b ? TRANSPOSE : NO_TRANSPOSE;
-    use_threads(blas, threads);
     if (p->element_bytes == sizeof(double))
         blas->dgemm(COLUMN_MAJOR, a, b, p->m, p->n, p->k, p->alpha, p->a, p->lda, p->b, p->ldb, p->beta, p->c, p->ldc);
     else
         blas->sgemm(COLUMN_MAJOR, a, b, p->m, p->n, p->k, p->alpha, p->a, p->lda, p->b, p->ldb, p->beta, p->c, p->ldc);
+    if (blas == &opened[MKL])
+        blas->set_threads(mkl_threads);
 }

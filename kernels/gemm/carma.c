@@ -11,6 +11,8 @@
 #define MAX_BUFFER_BYTES (1UL << 30)
 #endif
 
+#define VECTOR_BYTES 64
+
 struct step {
     struct product product;
     const struct blas *blas;
@@ -21,9 +23,9 @@ struct step {
 static void recurse(const void *argument);
 
 /* Cut at `share` parts of `whole`, leaving both sides at least 1. */
-static int cut_point(int length, int share, int whole)
+static ptrdiff_t cut_point(ptrdiff_t length, int share, int whole)
 {
-    int point = (long long)length * share / whole;
+    ptrdiff_t point = length * share / whole;
     return point < 1 ? 1 : point;
 }
 
@@ -37,7 +39,9 @@ static bool split_largest(struct product *first, struct product *second, int sha
         second->b += bytes * first->n * (p.transpose_b ? 1 : p.ldb);
         second->c += bytes * first->n * p.ldc;
     } else if (p.m >= p.k) {
-        second->m -= first->m = cut_point(p.m, share, whole);
+        /* Rows are cut at a whole vector, so that the parts share no line of C and one has no ragged edge. */
+        ptrdiff_t point = cut_point(p.m, share, whole), lanes = VECTOR_BYTES / bytes;
+        second->m -= first->m = point < lanes ? point : (point + lanes / 2) / lanes * lanes;
         second->a += bytes * first->m * (p.transpose_a ? p.lda : 1);
         second->c += bytes * first->m;
     } else {
@@ -49,8 +53,8 @@ static bool split_largest(struct product *first, struct product *second, int sha
     return false;
 }
 
-#define ADD_COLUMN(type, to, from, length) \
-    for (int i = 0; i < (length); i++)     \
+#define ADD_COLUMN(type, to, from, length)   \
+    for (ptrdiff_t i = 0; i < (length); i++) \
     ((type *)(to))[i] += ((const type *)(from))[i]
 
 static void add_to(const struct product *sum, const struct product *part)

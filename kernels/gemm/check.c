@@ -16,12 +16,20 @@ void fill_random(char *matrix, size_t elements, int element_bytes, unsigned shor
     }
 }
 
-/* y += scale * matrix * x */
-static void accumulate(const char *matrix, int rows, int columns, int element_bytes, double scale, const double *x, double *y)
+/* y += scale * op(matrix) * x, where op(matrix) has these rows and columns. */
+static void accumulate(const struct product *p, const char *matrix, bool transposed, size_t rows, size_t columns,
+                       double scale, const double *x, double *y)
 {
-    for (size_t j = 0; j < (size_t)columns; j++)
-        for (size_t i = 0, at = j * rows; i < (size_t)rows; i++, at++)
-            y[i] += scale * x[j] * (element_bytes == sizeof(double) ? ((const double *)matrix)[at] : ((const float *)matrix)[at]);
+    size_t height = transposed ? columns : rows, width = transposed ? rows : columns;
+    for (size_t j = 0, at = 0; j < width; j++) {
+        for (size_t i = 0; i < height; i++, at++) {
+            double value = p->element_bytes == sizeof(double) ? ((const double *)matrix)[at] : ((const float *)matrix)[at];
+            if (transposed)
+                y[j] += scale * x[i] * value;
+            else
+                y[i] += scale * x[j] * value;
+        }
+    }
 }
 
 bool is_product(const struct product *p, unsigned short seed[3])
@@ -32,9 +40,9 @@ bool is_product(const struct product *p, unsigned short seed[3])
     double *bx = x + p->n, *residual = bx + p->k;
     for (int j = 0; j < p->n; j++)
         x[j] = erand48(seed) < 0.5 ? -1 : 1;
-    accumulate(p->b, p->k, p->n, p->element_bytes, 1, x, bx);
-    accumulate(p->a, p->m, p->k, p->element_bytes, 1, bx, residual);
-    accumulate(p->c, p->m, p->n, p->element_bytes, -1, x, residual);
+    accumulate(p, p->b, p->transpose_b, p->k, p->n, 1, x, bx);
+    accumulate(p, p->a, p->transpose_a, p->m, p->k, 1, bx, residual);
+    accumulate(p, p->c, false, p->m, p->n, -1, x, residual);
 
     /* Rounding errors add up like a random walk: the product's own, then this check's. */
     double epsilon = p->element_bytes == sizeof(double) ? DBL_EPSILON : FLT_EPSILON;

@@ -8,11 +8,11 @@
 struct product {
     int element_bytes; /* 8 for float64, 4 for float32 */
     bool transpose_a, transpose_b;
-    int m, k, n;
+    ptrdiff_t m, k, n;
     double alpha, beta;
     const char *a, *b;
     char *c;
-    int lda, ldb, ldc;
+    ptrdiff_t lda, ldb, ldc;
 };
 
 struct blas;
@@ -25,9 +25,13 @@ struct algorithm {
 
 /* Load "mkl", "openblas" or "blis" from this file. On failure returns NULL, and dlerror() may say why. */
 const struct blas *blas_open(const char *name, const char *path);
+/* The same in someone else's process, where the library will run on one thread at a time and must start none. */
+const struct blas *blas_open_serial(const char *name, const char *path);
 const char *blas_version(const struct blas *blas);
+/* Without a library, or with sizes beyond its integers, plain loops do the work. */
 void blas_multiply(const struct blas *blas, int threads, const struct product *product);
 
+void plain_multiply(const struct product *product);
 void carma_multiply(const struct algorithm *algorithm, const struct product *product);
 
 void multiply(const struct algorithm *algorithm, const struct product *product);

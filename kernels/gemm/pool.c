@@ -1,16 +1,18 @@
 #define _GNU_SOURCE
 #include "pool.h"
 
+#include <limits.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-/* Waking a sleeping thread takes tens of microseconds, so a thread that waits spins for a while first. */
+/* Waking a sleeping thread takes tens of microseconds, so an idle worker spins for a while first. */
 #define SPIN_NANOSECONDS 2000000
 #define LINE_BYTES 128
 
@@ -18,7 +20,8 @@ enum { IDLE, BUSY };
 
 static struct worker {
     _Alignas(LINE_BYTES) atomic_int state;
-    atomic_int sleepers;
+    atomic_bool is_asleep;
+    pthread_t thread;
     void (*task)(const void *);
     const void *argument;
     bool started;
@@ -33,56 +36,83 @@ static long long nanoseconds(void)
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-static void await(struct worker *worker, int state)
+/* Returns whether the worker reached this state before the deadline. */
+static bool spin_until(struct worker *worker, int state, long long deadline)
 {
-    long long deadline = 0;
-    for (int spins = 1; worker->state != state; spins++) {
+    for (unsigned spins = 1; worker->state != state; spins++) {
         if (spins % 4096)
             continue;
-        deadline = deadline ? deadline : nanoseconds() + SPIN_NANOSECONDS;
         sched_yield(); /* the other thread may be waiting for this core */
-        if (nanoseconds() > deadline) {
-            worker->sleepers++;
-            while (worker->state != state)
-                syscall(SYS_futex, &worker->state, FUTEX_WAIT_PRIVATE, !state, NULL, NULL, 0);
-            worker->sleepers--;
-        }
+        if (nanoseconds() > deadline)
+            return false;
     }
-}
-
-static void announce(struct worker *worker, int state)
-{
-    worker->state = state;
-    if (worker->sleepers)
-        syscall(SYS_futex, &worker->state, FUTEX_WAKE_PRIVATE, 2, NULL, NULL, 0);
+    return true;
 }
 
 static void *serve(void *argument)
 {
     for (struct worker *worker = argument;;) {
-        await(worker, BUSY);
+        if (!spin_until(worker, BUSY, nanoseconds() + SPIN_NANOSECONDS)) {
+            worker->is_asleep = true;
+            while (worker->state != BUSY)
+                syscall(SYS_futex, &worker->state, FUTEX_WAIT_PRIVATE, IDLE, NULL, NULL, 0);
+            worker->is_asleep = false;
+        }
         worker->task(worker->argument);
-        announce(worker, IDLE);
+        worker->state = IDLE;
     }
     return NULL;
+}
+
+/* Linux often wakes a thread on its waker's CPU, where the two then take turns for milliseconds, at half speed. */
+static void keep_off_this_cpu(struct worker *worker)
+{
+    cpu_set_t allowed[8];
+    int cpu = sched_getcpu();
+    if (cpu < 0 || sched_getaffinity(0, sizeof allowed, allowed) != 0)
+        return;
+    if (CPU_COUNT_S(sizeof allowed, allowed) > 1)
+        CPU_CLR_S(cpu, sizeof allowed, allowed);
+    pthread_setaffinity_np(worker->thread, sizeof allowed, allowed);
+}
+
+/* Signals are the program's, so workers block them all. */
+static bool start_thread(struct worker *worker)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(&worker->thread, NULL, serve, worker) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+void pool_forget_threads(void)
+{
+    for (int i = 0; i < MAX_WORKERS; i++)
+        if (workers[i].started)
+            workers[i].started = false, workers[i].is_asleep = false;
 }
 
 bool pool_start(int number, void (*task)(const void *), const void *argument)
 {
     struct worker *worker = &workers[number];
-    pthread_t thread;
-    if (!worker->started && pthread_create(&thread, NULL, serve, worker) != 0)
+    bool is_new = !worker->started;
+    if (is_new && !(worker->started = start_thread(worker)))
         return false;
-    worker->started = true;
     worker->task = task;
     worker->argument = argument;
-    announce(worker, BUSY);
+    worker->state = BUSY;
+    if (is_new || worker->is_asleep) {
+        keep_off_this_cpu(worker);
+        syscall(SYS_futex, &worker->state, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+    }
     return true;
 }
 
 void pool_wait(int number)
 {
-    await(&workers[number], IDLE);
+    spin_until(&workers[number], IDLE, LLONG_MAX);
 }
 
 void *pool_buffer(int number, size_t bytes)

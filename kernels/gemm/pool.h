@@ -9,5 +9,7 @@
 /* Have an idle worker call task(argument). Returns false if its thread can't be started. */
 bool pool_start(int worker, void (*task)(const void *), const void *argument);
 void pool_wait(int worker);
+/* In the child of a fork, taken while every worker was idle. */
+void pool_forget_threads(void);
 /* Memory that belongs to the worker, and is kept for later calls. NULL if there isn't that much. */
 void *pool_buffer(int worker, size_t bytes);

@@ -17,10 +17,10 @@ class Product(ctypes.Structure):
     _fields_ = (
         ("element_bytes", ctypes.c_int),
         *((name, ctypes.c_bool) for name in ("transpose_a", "transpose_b")),
-        *((name, ctypes.c_int) for name in "mkn"),
+        *((name, ctypes.c_ssize_t) for name in "mkn"),
         *((name, ctypes.c_double) for name in ("alpha", "beta")),
         *((name, ctypes.c_void_p) for name in "abc"),
-        *((name, ctypes.c_int) for name in ("lda", "ldb", "ldc")),
+        *((name, ctypes.c_ssize_t) for name in ("lda", "ldb", "ldc")),
     )
 
 
@@ -41,7 +41,7 @@ def kernels(request, tmp_path_factory):
     return loaded
 
 
-@pytest.fixture(params=["mkl", "openblas"])
+@pytest.fixture(params=["mkl", "openblas", "blis"])
 def blas(request, kernels):
     if library_path(request.param) is None:
         pytest.skip(f"this machine has no {request.param}")
@@ -106,6 +106,6 @@ def test_a_wrong_algorithm_is_never_timed(monkeypatch, tmp_path):
     compile_c(["-shared", "-fPIC", tmp_path / "idle.c"], tmp_path / "idle.so")
     monkeypatch.setattr(bench, "library_path", lambda _: tmp_path / "idle.so")
     with bench.Bench(["openblas"]) as running:
-        running.set_shape((5, 6, 7), "float64")
+        running.set_shape(5, 6, 7, "float64")
         with pytest.raises(PerfcastError, match=r"carma computed a wrong product for m, k, n = \(5, 6, 7\)"):
             running.check("carma", Algorithm("openblas", 2, 1))

@@ -1,15 +1,18 @@
 """Shapes, the timing protocol, and the paper's statistics."""
 
+import platform
+
 import numpy as np
 import pandas as pd
 import pytest
 
-from perfcast.errors import PerfcastError
 from perfcast.gemm import paper, timing
-from perfcast.gemm.protocol import Protocol
+from perfcast.gemm.libraries import portfolio
+from perfcast.gemm.portfolio import Portfolio
+from perfcast.gemm.protocol import Candidates
 from perfcast.gemm.shapes import Shapes
 from perfcast.gemm.svm_settings import SvmSettings
-from perfcast.tables import read_facts, write_table
+from perfcast.tables import read_facts
 
 
 def test_the_papers_shapes():
@@ -24,26 +27,31 @@ def test_planes_tie_two_dimensions():
     assert all(k == n for shapes in Shapes().plane("m", 0).values() for _, k, n in shapes)
 
 
-def test_trials_alternate_and_the_first_place_rotates():
-    assert list(timing.interleaved("ab", 2, turn=0)) == [(0, "a"), (0, "b"), (1, "b"), (1, "a")]
-    assert next(timing.interleaved("ab", 2, turn=1)) == (0, "b")
+def test_every_candidate_is_checked_and_timed_on_transposed_shapes(tmp_path):
+    instances = [
+        {"m": m, "k": m + 2, "n": m + 5, "transpose_a": m % 2, "transpose_b": 1, "precision": "float32"}
+        for m in (1, 300)
+    ]
+    timing.time_portfolio(instances, 2, 0, Candidates(threads=2, min_seconds=1e-4), tmp_path / "t.parquet")
+    trials, facts = pd.read_parquet(tmp_path / "t.parquet"), read_facts(tmp_path / "t.parquet")
+    assert {*facts["set_up"]["libraries"], *facts["absent_libraries"]} == {"mkl", "openblas", "blis"}
+    assert len(trials) == 2 * 2 * 4 * len(facts["set_up"]["libraries"])
+    assert trials.seconds[trials.m == 300].min() > 10 * trials.seconds[trials.m == 1].min() > 0
+    assert "generic" not in facts["set_up"]["libraries"].get("blis", "") or platform.machine() != "x86_64"
 
 
-def test_shards_from_unlike_machines_are_not_pooled_or_extended(tmp_path):
-    protocol = Protocol(trials=3, min_seconds=1e-4)
-    here, there = tmp_path / "here.parquet", tmp_path / "there.parquet"
-    timing.measure_shard([(1, 1, 1), (200, 201, 203)], "float32", protocol, here)
-    trials = pd.read_parquet(here)
-    assert trials.groupby(["m", "algorithm"]).trial.apply(sorted).tolist() == [[0, 1, 2]] * 4
-    assert trials.seconds[trials.m == 200].min() > 10 * trials.seconds[trials.m == 1].min() > 0
+def test_the_portfolio_grows_with_the_threads():
+    assert list(portfolio(["openblas"], 16)) == [
+        *("openblas-t1", "openblas-t4", "openblas-t16"),
+        *("carma-openblas-t4-d2", "carma-openblas-t16-d4", "carma-openblas-t16-d5"),
+    ]
 
-    facts = read_facts(here)
-    facts["machine"]["cpu"] = "another CPU"
-    write_table(there, trials, facts)
-    with pytest.raises(PerfcastError, match="can't be pooled"):
-        timing.merge_shards([(here, {}), (there, {})], tmp_path / "merged" / "timings.parquet")
-    with pytest.raises(PerfcastError, match="holds timings from another CPU"):
-        timing.measure_shard([(1, 1, 1)], "float32", protocol, tmp_path / "new.parquet")
+
+def test_portfolio_shapes_are_log_uniform_and_held_out():
+    train, test = map(pd.DataFrame, Portfolio().instances("float64", 0).values())
+    assert (train.m.min(), train.m.max() <= 2048) == (8, True)
+    assert np.histogram(np.log2(train.k), 4)[0] / len(train) == pytest.approx([0.25] * 4, abs=0.04)
+    assert train.merge(test).empty
 
 
 def test_speed_is_the_best_trials_and_variation_is_over_trials():

@@ -16,7 +16,19 @@ CONFIG = {
         "shapes": {"smallest": 8, "largest": 90, "grid": 3, "test": 12, "plane_grid": 2, "plane_test": 3},
         "timing": {"trials": 2, "min_seconds": 0.0002},
         "svm": {"convergence_repeats": 2},
+        "portfolio": {
+            **{"precisions": ["float64"], "largest": 128, "train": 40, "test": 12, "trials": 1, "min_seconds": 0.0001},
+            **{"adaptive": {"budget_seconds": 60}, "selector": {"trees": 20, "costs": 2, "gammas": 2}},
+        },
     },
+    "studies": [
+        {
+            "name": "my sort",
+            "parameters": {"size": {"low": 1, "high": 99}},
+            "algorithms": {"rising": "echo {size}", "flat": "echo 50"},
+            **{"seconds": "printed", "train": 60, "test": 20, "trials": 1, "adaptive": None},
+        }
+    ],
     "cache": {
         "window": 20_000,
         "max_instructions": 3_000_000,

@@ -27,7 +27,6 @@ def config_with(changes):
         ("gemm: {timing: {trials: yes}}", "gemm.timing.trials: must be a number"),
         ("gemm: {precisions: [half]}", "gemm.precisions.0"),
         ("gemm: {shapes: {smallest: 5000}}", r"gemm.shapes: smallest \(5000\) must be below"),
-        ("gemm: {shapes: {smallest: 1, largest: 3}}", "gemm.shapes: the range is too narrow"),
         ("run: ../elsewhere", "run: must be usable as a file name"),
         ("cache: {tracer: pin}", "cache.tracer"),
         ("cache: {cache_bytes: [1M]}", "series: no cache of 32768 bytes"),

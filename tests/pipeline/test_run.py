@@ -1,6 +1,7 @@
 """What a tiny run of the real pipeline produces."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -9,11 +10,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from libsvm import svmutil
 
 from perfcast.errors import PerfcastError
+from perfcast.gemm.decision import inputs, walk
+from perfcast.gemm.library import GemmLibrary
 from perfcast.layout import ROOT
+from perfcast.pipeline.config import Config
 from perfcast.pipeline.manifest import verify
+from perfcast.selection.selector import Selector
+from perfcast.studies.timing import CommandSubject
 from perfcast.tables import read_facts
 from pipeline.study import CONFIG, ODD_NAME, Study
 
@@ -38,6 +45,34 @@ def test_stored_models_give_the_stored_predictions_and_the_reported_accuracy(fin
     fastest = test.sort_values("seconds").drop_duplicates(["m", "k", "n"]).merge(chosen)
     accuracy = pd.read_csv(finished.results / "figures/gemm-float64-table-II.csv").Accuracy[0]
     assert accuracy == f"{(fastest.algorithm == fastest.chosen).mean():.1%}"
+
+
+def test_the_library_follows_its_stored_decision(finished):
+    folder = finished.results / "gemm/local"
+    library, decision = GemmLibrary(folder / "libperfcast_gemm.so"), json.loads((folder / "decision.json").read_text())
+    shapes = pd.read_parquet(folder / "portfolio-float64/selector/predictions.parquet")
+    for shape, values in zip(shapes.itertuples(), inputs(shapes), strict=True):
+        chosen = library.choice(
+            int(shape.m), int(shape.k), int(shape.n), "float64", shape.transpose_a > 0, shape.transpose_b > 0
+        )
+        assert chosen in [walk(decision["float64"][tree], values) for tree in ("tree", "serial_tree")]
+    assert library.matmul(np.ones((90, 70)), np.ones((70, 80))).tolist() == [[70] * 80] * 90
+
+
+def test_a_study_of_the_users_commands(finished):
+    folder = finished.results / "studies/my sort/local/selector"
+    assert Selector.load(folder).predict({"size": [10, 90]}).tolist() == ["rising", "flat"]
+    assert json.loads((folder / "metrics.json").read_text())["noise_floor"]["value"] == 0
+    assert "my sort: Selection is" in (finished.results / "report.html").read_text()
+
+
+@pytest.mark.parametrize("example", ["qr", "sparse"])
+def test_the_examples_commands_work(example, monkeypatch):
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    (study,) = Config.parse(yaml.safe_load((ROOT / f"examples/{example}.yaml").read_text())).studies
+    subject = CommandSubject(study.model_copy(update={"cwd": ROOT}))
+    subject.prepare({"rows": 9000, "columns": 16, "size": 100, "density": 0.1, "pattern": "blocks"})
+    assert all(0 < subject.trial(name) < 10 for name in subject.algorithms)
 
 
 def test_miss_tables(finished):

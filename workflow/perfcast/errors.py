@@ -11,6 +11,15 @@ class PerfcastError(Exception):
 
 
 @contextmanager
+def naming(source: str) -> Iterator[None]:
+    """Say which file a failure is about."""
+    try:
+        yield
+    except PerfcastError as error:
+        raise PerfcastError(f"{source}: {error}") from None
+
+
+@contextmanager
 def reported() -> Iterator[None]:
     """Around a whole command: end it with a plain message and a non-zero status, after it has cleaned up."""
     for number in (signal.SIGTERM, signal.SIGHUP):

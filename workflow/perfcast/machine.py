@@ -7,6 +7,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+_CPU_FIELDS = ("model name", "cpu family", "model", "CPU implementer", "CPU part")
+
 
 def _quota_cpus() -> float:
     """The tightest CPU quota of this process's control group and its parents, in CPUs."""
@@ -33,11 +35,12 @@ def _cpu_name(first: dict[str, str]) -> str:
 
 
 def describe() -> dict[str, Any]:
-    first = Path("/proc/cpuinfo").read_text().partition("\n\n")[0]
+    first = dict(re.findall(r"^(.+?)\s*: (.*)$", Path("/proc/cpuinfo").read_text().partition("\n\n")[0], re.MULTILINE))
     allowed = sorted(os.sched_getaffinity(0))
     siblings = (Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list") for cpu in allowed)
     return {
-        "cpu": _cpu_name(dict(re.findall(r"^(.+?)\s*: (.*)$", first, re.MULTILINE))),
+        "cpu": _cpu_name(first),
+        "cpu_fields": {name: first[name] for name in _CPU_FIELDS if name in first},
         "architecture": platform.machine(),
         "cores": len({path.read_text() if path.exists() else path for path in siblings}),
         "threads": usable_cpus(),

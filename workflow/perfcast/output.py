@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 
 from perfcast.errors import PerfcastError
 
+_OURS = ".perfcast"  # marks a folder that may be replaced whole
+
 
 @contextmanager
 def _staged(path: Path) -> Iterator[Path]:
@@ -33,7 +35,7 @@ def whole_file(path: Path) -> Iterator[Path]:
 def whole_folder(path: Path) -> Iterator[Path]:
     """Yield a folder to fill. If the block succeeds, its entries replace those of the same name in `path`.
 
-    Other entries of `path` are the user's, and stay.
+    All else in `path` is the user's, and stays. So does what is in a folder there that perfcast didn't make.
     """
     if path.exists() and not path.is_dir():
         raise PerfcastError(f"{path} is not a folder: name a folder to write")
@@ -41,13 +43,19 @@ def whole_folder(path: Path) -> Iterator[Path]:
     with _staged(path / "entries" if path.exists() else path) as staged:
         staged.mkdir()
         yield staged
+        for inner in filter(Path.is_dir, staged.iterdir()):
+            (inner / _OURS).touch()
         if not path.exists():
             staged.rename(path)
             return
         for entry in staged.iterdir():
-            if entry.is_dir():
-                shutil.rmtree(path / entry.name, ignore_errors=True)
-            entry.replace(path / entry.name)
+            old = path / entry.name
+            if (old / _OURS).exists():
+                shutil.rmtree(old)
+            if entry.is_dir() and old.is_dir():
+                shutil.copytree(entry, old, ignore=shutil.ignore_patterns(_OURS), dirs_exist_ok=True)
+            else:
+                entry.replace(old)
 
 
 def write_json(path: Path, value: object) -> None:

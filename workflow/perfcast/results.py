@@ -5,8 +5,14 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class GemmResults:
+class TimingResults:
+    """One machine's part of a selection study."""
+
+    run: Path
     root: Path
+
+    def wildcard(self, path: Path) -> str:
+        return str(path.relative_to(self.run))
 
     def shard(self, name: str) -> Path:
         return self.root / "shards" / f"{name}.parquet"
@@ -15,8 +21,26 @@ class GemmResults:
         return self.root / f"{name}.parquet"
 
     @property
+    def selector(self) -> Path:
+        return self.root / "selector"
+
+
+class GemmResults(TimingResults):
+    @property
     def paper(self) -> Path:
         return self.root / "paper"
+
+    def portfolio(self, precision: str) -> TimingResults:
+        return TimingResults(self.run, self.root / f"portfolio-{precision}")
+
+    @property
+    def decision(self) -> Path:
+        return self.root / "decision.json"
+
+    @property
+    def library(self) -> dict[str, Path]:
+        names = {"library": "libperfcast_gemm.so", "header": "perfcast_gemm.h", "pkg_config": "perfcast_gemm.pc"}
+        return {part: self.root / name for part, name in names.items()}
 
 
 @dataclass(frozen=True)
@@ -42,7 +66,10 @@ class Results:
     root: Path
 
     def gemm(self, machine: str) -> GemmResults:
-        return GemmResults(self.root / "gemm" / machine)
+        return GemmResults(self.root, self.root / "gemm" / machine)
+
+    def study(self, name: str, machine: str) -> TimingResults:
+        return TimingResults(self.root, self.root / "studies" / name / machine)
 
     @property
     def cache(self) -> CacheResults:

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from perfcast.errors import PerfcastError
 
 _Item = TypeVar("_Item")
+_Base = TypeVar("_Base", bound=BaseModel)
 
 
 class Settings(BaseModel):
@@ -21,6 +22,10 @@ class Settings(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise PerfcastError("\n".join(map(_describe, error.errors()))) from None
+
+    def part(self, base: type[_Base]) -> _Base:
+        """The settings that come from one base class, for a job that depends on those alone."""
+        return base(**{key: getattr(self, key) for key in base.model_fields})
 
 
 def _describe(problem: Mapping[str, Any]) -> str:

@@ -1,23 +1,20 @@
-gemm_results = results.gemm("{machine}")
-
-
 rule timings:
     input:
-        plan.outputs("time_gemm", "merge_timings"),
+        plan.outputs("time_shard", "merge_timings"),
 
 
-rule selector:
+rule selectors:
     input:
-        plan.outputs("time_gemm", "merge_timings", "train_svm"),
+        plan.outputs("time_shard", "merge_timings", "train_svm", "train_selector"),
 
 
-rule time_gemm:
+rule time_shard:
     input:
-        unpack(plan.inputs("time_gemm", "machine", "shard")),
+        unpack(plan.inputs("time_shard", "path")),
     output:
-        gemm_results.shard("{shard}"),
+        results.root / "{path,(gemm|studies)/.+/shards/[^/]+[.]parquet}",
     log:
-        f"{logs}/time_gemm/{{machine}}-{{shard}}.log",
+        f"{logs}/{{path}}.log",
     # Taking every core keeps all other jobs off the machine.
     threads: workflow.cores
     shell:
@@ -26,26 +23,21 @@ rule time_gemm:
 
 rule merge_timings:
     input:
-        unpack(plan.inputs("merge_timings", "machine", "table")),
+        unpack(plan.inputs("merge_timings", "path")),
     output:
-        gemm_results.table("{table,timings|planes}"),
+        results.root / "{path,(gemm|studies)/.+/(timings|planes)[.]parquet}",
     log:
-        f"{logs}/merge_timings/{{machine}}-{{table}}.log",
+        f"{logs}/{{path}}.log",
     shell:
         RUN_RECIPE
 
 
-rule train_svm:
+rule train_selector:
     input:
-        unpack(plan.inputs("train_svm", "machine")),
+        unpack(plan.inputs("train_selector", "path")),
     output:
-        paper=directory(gemm_results.paper),
-        predictions=gemm_results.table("predictions"),
+        directory(results.root / "{path,(gemm|studies)/.+/selector}"),
     log:
-        f"{logs}/train_svm/{{machine}}.log",
+        f"{logs}/{{path}}.log",
     shell:
         RUN_RECIPE
-
-
-wildcard_constraints:
-    machine="[^/]+",

@@ -66,8 +66,8 @@ class _Caches:
         counts = np.zeros((2, len(STREAMS), len(streams[0].ends), len(self._limits)), np.int64)
         if self._is_data_only and streams[_INSTR].ends[-1]:
             self._is_data_only = False
-            for own in (self._stacks, self._sets):
-                own[_BOTH:] = copy.deepcopy(own[_DATA:_BOTH])
+            self._stacks[_BOTH] = copy.deepcopy(self._stacks[_DATA])
+            self._sets[_BOTH:] = copy.deepcopy(self._sets[_DATA:_BOTH])
         for stream, (touches, touch_ends) in enumerate(streams):
             if stream == _BOTH and self._is_data_only:
                 counts[:, _BOTH] = counts[:, _DATA]

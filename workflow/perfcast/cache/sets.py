@@ -41,7 +41,7 @@ def _touch_set(tags: np.ndarray, front: int, ways: int, tag: int) -> int:
         found = push_until(tags, front + way, (1 << min(ways - way, HALF_LANES)) - 1, pushed, tag)
         if found or not last:
             return found + way * (found != 0)
-        pushed = last
+        pushed = int(last)
     return 0
 
 

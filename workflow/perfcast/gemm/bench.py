@@ -10,7 +10,6 @@ from typing import Self
 
 from perfcast.errors import PerfcastError
 from perfcast.gemm.libraries import Algorithm, library_path
-from perfcast.gemm.protocol import Precision, Shape
 from perfcast.layout import KERNELS
 from perfcast.toolchain.compiler import cached_build, compile_c
 
@@ -43,10 +42,10 @@ class Bench:
             name: self._ask("library", name, library_path(name)).strip() for name in sorted(set(libraries))
         }
 
-    def set_shape(self, shape: Shape, precision: Precision) -> None:
-        self._shape = f"m, k, n = {shape} in {precision}"
+    def set_shape(self, m: int, k: int, n: int, precision: str, transpose_a: int = 0, transpose_b: int = 0) -> None:
+        self._shape = f"m, k, n = {m, k, n} in {precision}"
         seed = int.from_bytes(hashlib.sha256(self._shape.encode()).digest()[:6])
-        self._ask("shape", _ELEMENT_BYTES[precision], *shape, seed)
+        self._ask("shape", _ELEMENT_BYTES[precision], m, k, n, transpose_a, transpose_b, seed)
 
     def check(self, name: str, algorithm: Algorithm) -> None:
         if self._ask("check", *algorithm) != "ok":

@@ -1,11 +1,16 @@
 """The BLAS libraries that this installation has, and the algorithms built on them."""
 
+from collections.abc import Iterable
+from functools import cache
 from importlib import metadata
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from perfcast.errors import PerfcastError
+from perfcast.gemm.protocol import Library
+from perfcast.toolchain.programs import INSTALLED
 
+LIBRARIES: tuple[Library, ...] = get_args(Library)
 _WHEELS = {"mkl": ("mkl", "libmkl_rt.so"), "openblas": ("scipy-openblas32", "libscipy_openblas")}
 
 
@@ -15,7 +20,10 @@ class Algorithm(NamedTuple):
     depth: int  # levels of CARMA's recursion, or 0 for the library alone
 
 
+@cache
 def library_path(name: str) -> Path | None:
+    if name not in _WHEELS:
+        return min(INSTALLED.glob(f"lib/lib{name}.so*"), default=None)
     wheel, prefix = _WHEELS[name]
     try:
         files = metadata.files(wheel) or []
@@ -24,14 +32,32 @@ def library_path(name: str) -> Path | None:
     return next((Path(file.locate()).resolve() for file in files if file.name.startswith(prefix)), None)
 
 
-def full_depth(threads: int) -> int:
+def _present(libraries: Iterable[str]) -> list[str]:
+    if present := [name for name in libraries if library_path(name)]:
+        return present
+    raise PerfcastError(f"none of {', '.join(libraries)} is installed: run ./run or `perfcast setup`")
+
+
+def _full_depth(threads: int) -> int:
     """The fewest levels of recursion that give every thread a leaf, and at least one."""
     return max((threads - 1).bit_length(), 1)
 
 
 def paper_pair(threads: int) -> dict[str, Algorithm]:
     """MKL, or OpenBLAS where there is no MKL, and CARMA over the same library."""
-    library = next((name for name in _WHEELS if library_path(name)), None)
-    if library is None:
-        raise PerfcastError("neither MKL nor OpenBLAS is installed: run ./run, or reinstall perfcast")
-    return {library: Algorithm(library, threads, 0), "carma": Algorithm(library, threads, full_depth(threads))}
+    library = _present(("mkl", "openblas"))[0]
+    return {library: Algorithm(library, threads, 0), "carma": Algorithm(library, threads, _full_depth(threads))}
+
+
+def portfolio(libraries: Iterable[str], threads: int) -> dict[str, Algorithm]:
+    """Each library on 1, 4, 16... and all threads, CARMA over it on the same, and on all a level deeper."""
+    counts = sorted({threads, *(4**power for power in range(threads.bit_length()) if 4**power < threads)})
+    algorithms: dict[str, Algorithm] = {}
+    for library in _present(libraries):
+        algorithms |= {f"{library}-t{count}": Algorithm(library, count, 0) for count in counts}
+        for count, depth in [
+            *((count, _full_depth(count)) for count in counts[1:]),
+            (threads, _full_depth(threads) + 1),
+        ]:
+            algorithms[f"carma-{library}-t{count}-d{depth}"] = Algorithm(library, count, depth)
+    return algorithms

@@ -87,7 +87,7 @@ def _plane(shapes: pd.DataFrame, free: str, settings: SvmSettings, span: int) ->
 def evaluate(timings: Path, planes: Path, settings: SvmSettings, seed: int, output: Path, predictions: Path) -> None:
     """Write models, metrics and the figures' tables in `output`, and the test shapes' choices to `predictions`."""
     trials, facts = pd.read_parquet(timings), read_facts(timings)
-    blas = next(name for name in facts["algorithms"] if name != "carma")
+    blas = next(name for name in facts["set_up"]["algorithms"] if name != "carma")
     shapes = peak_gflops(trials)
     span = int(shapes.m.max() - shapes.m.min())
     metrics: dict[str, dict[str, Any]] = {}

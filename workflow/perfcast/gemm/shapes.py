@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
+from perfcast.errors import PerfcastError
 from perfcast.gemm.protocol import Shape
 from perfcast.settings import Count, Positive, Settings
 
@@ -69,5 +70,5 @@ def distinct(draws: Iterable[tuple[int, ...]], count: int, taken: set[tuple[int,
         if len(found) == count:
             break
     if len(found) < count:
-        raise ValueError(f"gemm.shapes: the range is too narrow for {count} different test shapes")
+        raise PerfcastError(f"gemm: the range of sizes is too narrow for {count} different shapes")
     return list(found)

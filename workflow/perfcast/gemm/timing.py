@@ -1,80 +1,64 @@
-"""Time shapes by the paper's protocol, a shard at a time, and put shards together."""
+"""Time GEMM algorithms on shapes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from perfcast import machine
-from perfcast.errors import PerfcastError
 from perfcast.gemm.bench import Bench
-from perfcast.gemm.libraries import Algorithm, paper_pair
-from perfcast.gemm.protocol import Precision, Protocol, Shape
-from perfcast.progress import Progress
-from perfcast.tables import read_facts, write_table
+from perfcast.gemm.libraries import LIBRARIES, Algorithm, library_path, paper_pair, portfolio
+from perfcast.gemm.protocol import Candidates, Protocol
+from perfcast.measuring.settings import Instance, Sampler
+from perfcast.measuring.shards import write_shard
+from perfcast.measuring.trials import Subject
 from perfcast.toolchain.programs import find, version
 
-_COLUMNS = ["m", "k", "n", "precision", "algorithm", "trial", "seconds"]
+
+class Gemm(Subject):
+    def __init__(self, bench: Bench, algorithms: Mapping[str, Algorithm], seconds: float) -> None:
+        self.algorithms = list(algorithms)
+        self.set_up = {
+            "algorithms": {name: own._asdict() for name, own in algorithms.items()},
+            "libraries": bench.versions,
+        }
+        self._bench, self._algorithms, self._seconds = bench, algorithms, seconds
+        self._checked: set[str] = set()
+
+    def prepare(self, instance: Instance) -> None:
+        self._bench.set_shape(**instance)
+        self._checked.clear()
+
+    def trial(self, algorithm: str) -> float:
+        if algorithm not in self._checked:
+            self._bench.check(algorithm, self._algorithms[algorithm])
+            self._checked.add(algorithm)
+        return self._bench.trial(self._algorithms[algorithm], self._seconds)
 
 
-def interleaved(names: Sequence[str], trials: int, turn: int) -> Iterator[tuple[int, str]]:
-    """Each trial of every algorithm before the next of any. Who goes first rotates, so drift hits all alike."""
-    for trial in range(trials):
-        for place in range(len(names)):
-            yield trial, names[(turn + trial + place) % len(names)]
-
-
-def time_shapes(
-    bench: Bench, algorithms: Mapping[str, Algorithm], shapes: Sequence[Shape], precision: Precision, protocol: Protocol
-) -> pd.DataFrame:
-    rows = []
-    with Progress() as progress:
-        for done, shape in enumerate(shapes):
-            bench.set_shape(shape, precision)
-            for name, algorithm in algorithms.items():
-                bench.check(name, algorithm)
-            for trial, name in interleaved(list(algorithms), protocol.trials, done):
-                rows.append((*shape, precision, name, trial, bench.trial(algorithms[name], protocol.min_seconds)))
-            progress.show(f"{done + 1} of {len(shapes)} shapes timed")
-    return pd.DataFrame(rows, columns=_COLUMNS)
-
-
-def measure_shard(shapes: list[Shape], precision: Precision, protocol: Protocol, output: Path) -> None:
-    here = machine.describe()
-    for other in output.parent.glob("*.parquet"):
-        if (there := read_facts(other)["machine"]["cpu"]) != here["cpu"]:
-            raise PerfcastError(
-                f"{output.parent} holds timings from {there}, and this machine has {here['cpu']}:"
-                " give it a name of its own in gemm.machine"
-            )
-    algorithms = paper_pair(protocol.threads or here["threads"])
-    with Bench(algorithm.library for algorithm in algorithms.values()) as bench:
-        timings = time_shapes(bench, algorithms, shapes, precision, protocol)
+def _time(
+    algorithms: Mapping[str, Algorithm],
+    instances: list[Instance],
+    min_seconds: float,
+    trials: int | Sampler,
+    seed: int,
+    output: Path,
+) -> None:
     facts = {
-        "machine": here,
-        "algorithms": {name: algorithm._asdict() for name, algorithm in algorithms.items()},
-        "libraries": bench.versions,
         "compiler": version(find("cc")),
-        "protocol": protocol.model_dump(),
+        "protocol": {"trials": trials if isinstance(trials, int) else trials.model_dump(), "min_seconds": min_seconds},
+        "absent_libraries": [name for name in LIBRARIES if library_path(name) is None],
     }
-    write_table(output, timings, facts)
+    with Bench(algorithm.library for algorithm in algorithms.values()) as bench:
+        write_shard(Gemm(bench, algorithms, min_seconds), instances, trials, seed, facts, output)
 
 
-def _identity(facts: dict[str, Any]) -> dict[str, Any]:
-    return {"cpu": facts["machine"]["cpu"], "algorithms": facts["algorithms"], "libraries": facts["libraries"]}
+def time_pair(instances: list[Instance], protocol: Protocol, output: Path) -> None:
+    """The paper's two algorithms, by the paper's protocol."""
+    algorithms = paper_pair(protocol.threads or machine.usable_cpus())
+    _time(algorithms, instances, protocol.min_seconds, protocol.trials, 0, output)
 
 
-def merge_shards(shards: list[tuple[Path, dict[str, str]]], output: Path) -> None:
-    """One table from shards, each given with the columns that label its rows."""
-    first = shards[0][0]
-    facts = read_facts(first)
-    for path, _ in shards:
-        for key, value in _identity(read_facts(path)).items():
-            if value != _identity(facts)[key]:
-                raise PerfcastError(
-                    f"timings from unlike set-ups can't be pooled: {first.name} has {key} {_identity(facts)[key]} and"
-                    f" {path.name} has {value}. Give the new set-up a name of its own in gemm.machine"
-                )
-    frames = [pd.read_parquet(path).assign(**labels) for path, labels in shards]
-    write_table(output, pd.concat(frames, ignore_index=True), facts)
+def time_portfolio(
+    instances: list[Instance], trials: int | Sampler, seed: int, candidates: Candidates, output: Path
+) -> None:
+    algorithms = portfolio(candidates.libraries, candidates.threads or machine.usable_cpus())
+    _time(algorithms, instances, candidates.min_seconds, trials, seed, output)

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from perfcast.cache.settings import CacheSettings
 from perfcast.layout import KERNELS
 from perfcast.pipeline.config import CacheStudy
 from perfcast.pipeline.job import Job, Key
 from perfcast.results import CacheResults
+from perfcast.workloads.settings import Run
 
 
 def jobs(study: CacheStudy, seed: int, folder: CacheResults) -> Iterator[tuple[Key, Job]]:
@@ -16,7 +18,11 @@ def jobs(study: CacheStudy, seed: int, folder: CacheResults) -> Iterator[tuple[K
 def _traces(study: CacheStudy, folder: CacheResults) -> Iterator[tuple[Key, Job]]:
     for workload in study.workloads:
         limits = workload.model_dump(include={"skip_instructions", "max_instructions"}, exclude_none=True)
-        arguments = {"run": workload.run(), "cache": study.caches().model_copy(update=limits), "tracer": study.tracer}
+        arguments = {
+            "run": workload.part(Run),
+            "cache": study.part(CacheSettings).model_copy(update=limits),
+            "tracer": study.tracer,
+        }
         sources = [KERNELS / "tracer", *[KERNELS / "workloads"] * bool(workload.input), *workload.files()]
         job = Job("workloads.measure.trace_workload", arguments, sources=sources, is_measurement=True)
         name = f"{workload.name}-{job.fingerprint}"

@@ -1,18 +1,27 @@
 """config.yaml, checked before any job starts."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
 from perfcast.cache.settings import CacheSettings
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
+from perfcast.gemm.portfolio import Portfolio
 from perfcast.gemm.protocol import Precision, Protocol
-from perfcast.gemm.shapes import PLANES, Shapes
+from perfcast.gemm.shapes import Shapes
 from perfcast.gemm.svm_settings import SvmSettings
 from perfcast.settings import Count, FileName, Positive, Settings, Several
+from perfcast.studies.settings import Study
 from perfcast.tracing.settings import Tracer
 from perfcast.workloads.settings import Workload
+
+
+def _check_names(key: str, items: Sequence[Workload | Study]) -> None:
+    for name, count in Counter(item.name for item in items).items():
+        if count > 1:
+            raise ValueError(f"{key}: {count} are named {name}")
 
 
 class GemmStudy(Settings):
@@ -22,6 +31,7 @@ class GemmStudy(Settings):
     timing: Protocol = Field(default_factory=Protocol)
     shard_shapes: Positive = 100
     svm: SvmSettings = Field(default_factory=SvmSettings)
+    portfolio: Portfolio | None = None
 
 
 class CacheStudy(CacheSettings):
@@ -30,14 +40,9 @@ class CacheStudy(CacheSettings):
     series: SeriesSettings = Field(default_factory=SeriesSettings)
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)
 
-    def caches(self) -> CacheSettings:
-        return CacheSettings(**{key: getattr(self, key) for key in CacheSettings.model_fields})
-
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        name, count = Counter(workload.name for workload in self.workloads).most_common(1)[0]
-        if count > 1:
-            raise ValueError(f"workloads: {count} are named {name}")
+        _check_names("workloads", self.workloads)
         line, size = self.series.line_bytes, self.series.cache_bytes
         if line not in self.line_bytes or size not in self.sizes(line):
             raise ValueError(f"series: no cache of {size} bytes with {line}-byte lines is simulated")
@@ -49,12 +54,11 @@ class Config(Settings):
     seed: Annotated[Count, Field(lt=2**32)] = 0
     gemm: GemmStudy | None = None
     cache: CacheStudy | None = None
+    studies: tuple[Study, ...] = ()
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
-        if self.gemm is None and self.cache is None:
-            raise ValueError("gemm and cache are both null, so there is nothing to run")
-        if self.gemm:  # drawing the shapes raises if the range is too narrow for them
-            self.gemm.shapes.cube(self.seed)
-            self.gemm.shapes.plane(PLANES[0], self.seed)
+        if not (self.gemm or self.cache or self.studies):
+            raise ValueError("gemm and cache are null and there are no studies, so there is nothing to run")
+        _check_names("studies", self.studies)
         return self

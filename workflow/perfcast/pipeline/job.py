@@ -36,12 +36,15 @@ class Job:
     outputs: dict[str, Path] = field(default_factory=dict)  # arguments too, but no part of the fingerprint
     needs: Sequence[Path] = ()  # other jobs' outputs
     sources: Sequence[Path] = ()  # further files whose contents decide the result
+    facts: object = None  # and anything else that does
     is_measurement: bool = False
 
     @cached_property
     def fingerprint(self) -> str:
         code = fingerprint.of_code(f"perfcast.{self.function.rpartition('.')[0]}")
-        return fingerprint.of_value([self.function, self.arguments, code, [*map(fingerprint.of_path, self.sources)]])
+        return fingerprint.of_value(
+            [self.function, self.arguments, code, [*map(fingerprint.of_path, self.sources)], self.facts]
+        )
 
     def write_recipe(self, folder: Path) -> tuple[Path, bool]:
         """The recipe's path, and whether its age is to be ignored."""

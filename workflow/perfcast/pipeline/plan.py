@@ -11,6 +11,7 @@ from perfcast.pipeline import cache_jobs, gemm_jobs
 from perfcast.pipeline.config import Config
 from perfcast.pipeline.job import Job, Key
 from perfcast.pipeline.redaction import shareable
+from perfcast.pipeline.timing_jobs import study_jobs
 from perfcast.results import Results
 
 
@@ -21,6 +22,8 @@ class Plan:
         self.jobs: dict[Key, Job] = {}
         if config.gemm:
             self.jobs.update(gemm_jobs.jobs(config.gemm, config.seed, results.gemm(config.gemm.machine)))
+        for study in config.studies:
+            self.jobs.update(study_jobs(study, config.seed, results.study(study.name, study.machine)))
         if config.cache:
             self.jobs.update(cache_jobs.jobs(config.cache, config.seed, results.cache))
 

@@ -8,16 +8,17 @@ from perfcast.pipeline.config import Config
 _FOLDERS = re.compile(r"""(?:(?<=^)|(?<=[\s=:,;'"<>(@])|(?<=^-[A-Za-z]))~?/(?:[^/:=,;'"]*/)*""")
 
 
-def _without_folders(value: Any) -> Any:
+def _redacted(value: Any, key: str = "") -> Any:
+    if key == "env" and isinstance(value, dict):
+        return dict.fromkeys(value, "...")
+    if isinstance(value, dict):
+        return {name: _redacted(item, name) for name, item in value.items()}
     if isinstance(value, list):
-        return [_without_folders(item) for item in value]
-    return _FOLDERS.sub(".../", value) if isinstance(value, str) else value
+        return [_redacted(item) for item in value]
+    if key == "cwd" and str(value).startswith("/"):
+        return "..."
+    return _FOLDERS.sub(".../", value) if isinstance(value, str) and key not in ("name", "group") else value
 
 
 def shareable(config: Config) -> dict[str, Any]:
-    values = config.model_dump(mode="json")
-    for workload in values["cache"]["workloads"] if config.cache else []:
-        workload.update({key: _without_folders(workload[key]) for key in ("command", "stdin", "depends_on", "writes")})
-        workload["cwd"] = "..." if str(workload["cwd"]).startswith("/") else workload["cwd"]
-        workload["env"] = dict.fromkeys(workload["env"], "...")
-    return values
+    return _redacted(config.model_dump(mode="json"))

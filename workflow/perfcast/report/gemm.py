@@ -47,7 +47,7 @@ def _tables(machine: str, facts: dict[str, Any], metrics: dict[str, Any], blas: 
         )
 
     names, here = [machine, *_MACHINES], facts["machine"]
-    threads = facts["algorithms"]["carma"]["threads"]
+    threads = facts["set_up"]["algorithms"]["carma"]["threads"]
     hardware = pd.DataFrame([(here["cores"], threads, here["cpu"]), *_HARDWARE], columns=["Cores", "Threads", "CPU"])
     hardware.insert(0, "Machine", names)
     hardware["Mean coefficient of variation"] = [percent(metrics["variation"]), *(f"{value}%" for value in _VARIATION)]
@@ -109,7 +109,7 @@ def blocks(folder: GemmResults, machine: str) -> Iterator[Block]:
             yield Answer(f"This is a quick study of GEMM ({settings}). Before you publish, run examples/full.yaml.")
         yield (
             f"After Spillinger et al. (2015), with {settings}. A shape's speed is its best trial's. The SVM's gamma is"
-            f" {metrics['gamma']:.3g}. Both algorithms call {facts['libraries'][study['blas']]}."
+            f" {metrics['gamma']:.3g}. Both algorithms call {facts['set_up']['libraries'][study['blas']]}."
         )
         prefix = f"gemm-{precision}"
         yield from _tables(machine, facts, metrics, blas, prefix)

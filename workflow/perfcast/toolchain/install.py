@@ -1,31 +1,45 @@
 """Install the programs that PATH lacks from conda-forge. Needs py-rattler and nothing else from PyPI."""
 
 import asyncio
+import json
 import shutil
 import sys
 import tomllib
 
 from perfcast.errors import PerfcastError, reported
 from perfcast.layout import ROOT
+from perfcast.output import write_json
 from perfcast.toolchain.programs import INSTALLED, valgrind_description
 
-_RECORD = INSTALLED / "requested.txt"
+_RECORD = INSTALLED / "perfcast.json"
 
 
 def install_missing() -> None:
-    pins = tomllib.loads((ROOT / "envs/programs.toml").read_text())["programs"]
-    installed = set(_RECORD.read_text().split()) if _RECORD.exists() else set()
-    missing = {pin for program, pin in pins.items() if not _usable(program)} - installed
-    if not missing:
-        return
-    names = ", ".join(sorted(missing))
+    pins = tomllib.loads((ROOT / "envs/programs.toml").read_text())
+    record = json.loads(_RECORD.read_text()) if _RECORD.exists() else {"installed": [], "unavailable": []}
+    installed = {*record["installed"]} & {*pins["programs"].values(), *pins["optional"].values()}
+    needed = {pin for program, pin in pins["programs"].items() if not _usable(program)} - installed
+    optional = {*pins["optional"].values()} - installed - {*record["unavailable"]}
+    if needed:
+        installed = _add(installed, needed)
+    if optional:
+        try:
+            installed = _add(installed, optional)
+        except PerfcastError as error:
+            print(f"Going on without it. To try again, delete {_RECORD}. {error}", file=sys.stderr)
+            record["unavailable"] += optional
+    if needed or optional:
+        write_json(_RECORD, record | {"installed": sorted(installed)})
+
+
+def _add(installed: set[str], pins: set[str]) -> set[str]:
+    names = ", ".join(sorted(pins))
     print(f"Installing from conda-forge: {names}", file=sys.stderr)
-    wanted = sorted(missing | (installed & set(pins.values())))
     try:
-        asyncio.run(_install(wanted))
+        asyncio.run(_install(sorted(installed | pins)))
     except Exception as error:  # rattler's errors share no base class
-        raise PerfcastError(f"could not install {names}: {error}\nPut these programs on PATH.") from error
-    _RECORD.write_text("\n".join(wanted))
+        raise PerfcastError(f"could not install {names}, and PATH lacks it: {error}") from error
+    return installed | pins
 
 
 def _usable(program: str) -> bool:

@@ -12,13 +12,14 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
+from perfcast.commands import kill_group
 from perfcast.errors import PerfcastError
 from perfcast.toolchain.programs import find_valgrind
 from perfcast.tracing.channel import Channel
 from perfcast.tracing.recording import Recording
 from perfcast.tracing.settings import Program
 from perfcast.tracing.tool import tool_folder
-from perfcast.tracing.valgrind import check_outcome, kill_group, running
+from perfcast.tracing.valgrind import check_outcome, running
 
 _POLL_SECONDS = 0.01
 

@@ -6,11 +6,12 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
+from perfcast.commands import kill_group
 from perfcast.errors import PerfcastError
 from perfcast.tracing.formats.lackey import Log
 from perfcast.tracing.recording import Recording
 from perfcast.tracing.settings import Program
-from perfcast.tracing.valgrind import check_outcome, kill_group, running
+from perfcast.tracing.valgrind import check_outcome, running
 
 
 def run(program: Program, recording: Recording) -> None:

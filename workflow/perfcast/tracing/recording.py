@@ -1,6 +1,7 @@
 """One run's process images, each profiled on its own into a shared miss table."""
 
 import threading
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -25,12 +26,13 @@ class Recording:
         self.images: list[Image] = []
         self.stopped: str | None = None  # the limit that ended the run, if one did
         self._writer, self._progress = writer, progress
-        self._executed = 0
+        self._executed, self._started = 0, 0.0
         self._lock = threading.Lock()
 
     def record(self, batches: Iterable[Accesses], program: str) -> None:
         """Profile one image until it ends or reaches max_instructions. Any thread may call this."""
         with self._lock:
+            self._started = self._started or time.monotonic()
             image = Image(len(self.images), program)
             self.images.append(image)
 
@@ -52,6 +54,7 @@ class Recording:
         profile.finish()
 
     def must_stop(self, time_limit: float | None) -> bool:
-        if self.stopped is None and time_limit is not None and self._progress.seconds >= time_limit:
+        """The time limit runs from the program's start, so building the tool takes none of it."""
+        if not self.stopped and time_limit and self._started and time.monotonic() - self._started >= time_limit:
             self.stopped = "time_limit"
         return self.stopped is not None

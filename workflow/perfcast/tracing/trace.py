@@ -10,7 +10,7 @@ from typing import Any
 from perfcast import machine
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import miss_table
-from perfcast.errors import PerfcastError
+from perfcast.errors import PerfcastError, naming
 from perfcast.progress import Progress
 from perfcast.toolchain.programs import find_valgrind, version
 from perfcast.tracing import fast, formats, lackey
@@ -55,14 +55,12 @@ def misses(
     with (
         sys.stdin.buffer if saved == "-" else Path(saved).open("rb") as file,
         _recording(Path(output), cache or CacheSettings(), facts) as recording,
+        naming(name),
+        formats.opened(file, trace_format) as (facts["format"], reader, stream),
     ):
-        try:
-            with formats.opened(file, trace_format) as (facts["format"], reader, stream):
-                recording.record(reader.batches(stream), name)
-            if not recording.stopped and (missing := reader.what_is_missing()):
-                if not allow_partial:
-                    raise PerfcastError(f"{missing}. Record it again, or use --allow-partial to count what is there")
-                recording.stopped = "partial_trace"
-        except PerfcastError as error:
-            raise PerfcastError(f"{name}: {error}") from None
+        recording.record(reader.batches(stream), name)
+        if not recording.stopped and (missing := reader.what_is_missing()):
+            if not allow_partial:
+                raise PerfcastError(f"{missing}. Record it again, or use --allow-partial to count what is there")
+            recording.stopped = "partial_trace"
     return facts

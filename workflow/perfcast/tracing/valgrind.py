@@ -2,13 +2,13 @@
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from perfcast.commands import check_runnable, kill_group
 from perfcast.errors import PerfcastError
 from perfcast.toolchain.programs import find_valgrind, search_path
 from perfcast.tracing.settings import Program
@@ -31,26 +31,13 @@ def _environment(program: Program) -> dict[str, str]:
     return inherited | {"PATH": search_path()} | program.env
 
 
-def _check_runnable(program: Program, path: str) -> None:
-    if program.cwd is not None and not program.cwd.is_dir():
-        raise PerfcastError(f"the working folder {program.cwd} does not exist")
-    name = program.command[0]
-    file = (program.cwd or Path()) / name
-    if shutil.which(file.absolute() if "/" in name else name, path=path):
-        return
-    if not file.is_file():
-        raise PerfcastError(f"command not found: {name}. Give its path, or put it on PATH")
-    fix = f"run `chmod +x {file}`" if "/" in name else f"write ./{name}"
-    raise PerfcastError(f"cannot run {name}: {fix}")
-
-
 @contextmanager
 def running(
     program: Program, options: Sequence[str], env: Mapping[str, str], keep_fds: Sequence[int] = ()
 ) -> Iterator[subprocess.Popen[bytes]]:
     """The program under Valgrind, in a session of its own. All of that session is killed afterwards."""
     environment = _environment(program) | dict(env)
-    _check_runnable(program, environment["PATH"])
+    check_runnable(program.command[0], program.cwd, environment["PATH"])
     with ExitStack() as files:
         process = subprocess.Popen(
             [find_valgrind(), *_OPTIONS, *options, "--", *program.command],
@@ -66,11 +53,6 @@ def running(
     finally:
         kill_group(process.pid)
         process.wait()
-
-
-def kill_group(group: int) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(group, signal.SIGKILL)
 
 
 def check_outcome(program: Program, exit_code: int | None, messages: str) -> None:

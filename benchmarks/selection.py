@@ -1,0 +1,145 @@
+"""perfcast select on public scenarios, at scale, and with adaptive measurement.
+
+python benchmarks/selection.py aslib FOLDER_OF_SCENARIOS | scale | adaptive PORTFOLIO_TIMINGS.parquet
+"""
+
+import json
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+from perfcast import machine
+from perfcast.measuring.adaptive import adaptive
+from perfcast.measuring.journal import Journal
+from perfcast.measuring.settings import Instance, Sampler
+from perfcast.measuring.trials import Subject
+from perfcast.selection.evaluation import evaluate
+from perfcast.selection.problem import Problem
+from perfcast.selection.select import cross_validate, read_problem
+from perfcast.selection.selector import Selector
+from perfcast.selection.settings import SelectorSettings
+from perfcast.selection.timing_table import to_problem
+from perfcast.tables import read_facts
+from timed import PERFCAST, show, timed
+
+_NOT_FEATURES = ["algorithm", "trial", "seconds", "split", "process"]
+
+
+def _asf_fold(problem: Problem, fold: int) -> list[int]:
+    """Its default: a random forest for each pair, weighted by the difference in PAR10."""
+    from asf.selectors import PairwiseClassifier
+
+    train, seconds = problem.folds != fold, pd.DataFrame(problem.seconds(), columns=problem.algorithms)
+    features = problem.features.fillna(problem.features[train].median()).fillna(0)
+    selector = PairwiseClassifier()
+    selector.fit(features[train], seconds[train])
+    return [problem.algorithms.index(schedule[0][0]) for schedule in selector.predict(features[~train]).values()]
+
+
+def aslib(folder: Path, scenarios: str) -> None:
+    rows = []
+    for scenario in sorted(Path(scenarios).iterdir()):
+        seconds = timed([PERFCAST, "select", scenario, "-o", folder]).seconds
+        problem, par10 = read_problem(scenario), json.loads((folder / "metrics.json").read_text())["mean_seconds"]
+        assert problem.folds is not None
+        start, folds = time.perf_counter(), np.unique(problem.folds)
+        chosen = np.concatenate(Parallel(machine.usable_cpus())(delayed(_asf_fold)(problem, fold) for fold in folds))
+        theirs = problem.seconds()[np.argsort(problem.folds, kind="stable"), chosen].mean()
+        # As published, the single best is the one that is best on the whole scenario.
+        single = problem.seconds().mean(axis=0).min()
+        closed = (single - np.array([par10["selector"], theirs])) / (single - par10["oracle"])
+        rows.append((scenario.name, f"{par10['selector']:.0f}", *closed, seconds, time.perf_counter() - start))
+    table = pd.DataFrame(rows, columns=["Scenario", "PAR10", "Gap closed", "asf's", "Seconds", "asf's seconds"])
+    table.loc[len(table)] = {"Scenario": "mean", "PAR10": "", **table.mean(numeric_only=True)}
+    show("ASlib, on each scenario's own folds. Targets: a mean of 0.70, each within 120 s", table)
+
+
+def scale(folder: Path) -> None:
+    rng, rows = np.random.default_rng(0), []
+    for count in (2000, 20_000):
+        features = pd.DataFrame(rng.random((count, 8)), columns=[*"abcdefgh"])
+        seconds = np.exp(np.sin(features.to_numpy() @ rng.normal(size=(8, 10))) + rng.normal(0, 0.1, (count, 10)))
+        table = features.join(pd.DataFrame(seconds).add_prefix("algorithm "))
+        table.melt([*features], var_name="algorithm", value_name="seconds").to_csv(folder / "timings.csv", index=False)
+        run = timed([PERFCAST, "select", folder / "timings.csv", "-o", folder / f"{count}"])
+        selector, times = Selector.load(folder / f"{count}"), []
+        for asked in (1, 10**6):
+            instances, start = pd.DataFrame(rng.random((asked, 8)), columns=features.columns), time.perf_counter()
+            selector.predict(instances)
+            times.append(time.perf_counter() - start)
+        rows.append((count, run.seconds, 1e3 * times[0], times[1]))
+    columns = ["Instances", "perfcast select, s", "One prediction, ms", "A million, s"]
+    show("Ten algorithms, cross-validated. Targets: 60 s and 600 s", pd.DataFrame(rows, columns=columns))
+
+
+class Replay(Subject):
+    """Answers from a recorded table. Its clock charges each trial a share of what its instance took, by run time."""
+
+    def __init__(self, trials: pd.DataFrame, spent: list[float], least_seconds: float) -> None:
+        self.algorithms, self._now = list(trials.algorithm.unique()), 0.0
+        self._recorded, self.instances = {}, []
+        features = list(trials.columns.drop(_NOT_FEATURES))
+        for (values, own), seconds in zip(trials.groupby(features, sort=False), spent, strict=False):
+            cost = own.seconds + own.seconds.clip(lower=least_seconds)  # a trial warms up, and then runs
+            overhead = max(seconds - cost.sum(), 0)
+            # Half of the rest is charged whatever is run, as making the matrices is.
+            own = own.assign(cost=cost + overhead / 2 / len(own))
+            self._recorded[values] = (
+                overhead / 2,
+                {name: [*zip(rows.seconds, rows.cost, strict=True)] for name, rows in own.groupby("algorithm")},
+            )
+            self.instances.append(dict(zip(features, values, strict=True)))
+
+    def prepare(self, instance: Instance) -> None:
+        overhead, trials = self._recorded[tuple(instance.values())]
+        self._trials, self._now = {name: iter(own) for name, own in trials.items()}, self._now + overhead
+
+    def trial(self, algorithm: str) -> float:
+        seconds, cost = next(self._trials[algorithm])
+        self._now += cost
+        return seconds
+
+    def clock(self) -> float:
+        return self._now
+
+
+def _loss(table: pd.DataFrame) -> float:
+    problem = to_problem(table.reset_index(drop=True))
+    _, rows, (chosen, single_best) = cross_validate(problem, SelectorSettings(), 0)
+    return 100 * evaluate(problem.take(rows), chosen, single_best, 0)["loss_under_oracle"]["value"]
+
+
+def adaptive_replay(_folder: Path, timings: str) -> None:
+    table, facts = pd.read_parquet(timings), read_facts(timings)
+    train, test = table[table.split == "train"], table[table.split == "test"]
+    replay = Replay(train, facts["spent"], facts["protocol"]["min_seconds"])
+    whole = sum(facts["spent"][: len(replay.instances)])
+    rows = [("exhaustive", whole, len(replay.instances), _loss(table))]
+    rows.append(
+        (
+            "exhaustive on a tenth of the shapes",
+            whole / 10,
+            len(replay.instances) // 10,
+            _loss(pd.concat([train[: len(train) // 10], test])),
+        )
+    )
+    for seed in range(3):
+        journal, order = Journal(None), np.random.default_rng(seed).permutation(len(replay.instances))
+        adaptive(replay, [replay.instances[row] for row in order], Sampler(budget_seconds=whole / 10), seed, journal)
+        measured = journal.table().assign(split="train", process=0)
+        rows.append((f"adaptive, seed {seed}", whole / 10, len(journal.entries), _loss(pd.concat([measured, test]))))
+    columns = ["Training data", "Seconds", "Shapes", "Loss under the best, %"]
+    show(
+        "Adaptive measurement, its own thinking included. Target: within 0.5 points",
+        pd.DataFrame(rows, columns=columns),
+    )
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as scratch:
+        {"aslib": aslib, "scale": scale, "adaptive": adaptive_replay}[sys.argv[1]](Path(scratch), *sys.argv[2:])  # type: ignore[operator]

@@ -1,0 +1,100 @@
+"""Distil the portfolio's selectors into small trees that the library can walk in a few nanoseconds.
+
+The library runs serial kernels and CARMA only, all on one pool of its own threads. A BLAS library's threads
+would spin after its call and slow the next, and some don't survive `fork`.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.tree import DecisionTreeRegressor
+
+from perfcast.gemm.portfolio import FEATURES
+from perfcast.output import write_json
+from perfcast.selection.select import read_problem
+from perfcast.selection.selector import Selector
+from perfcast.tables import read_facts
+
+_SAMPLES = 60_000
+_MOST_LEAVES, _MOST_LEVELS = 1000, 14
+_HOPELESS = 0.75  # quantile of the scores' excess over the best, above which all look alike
+
+# A tree is an algorithm's name, or [input, threshold, tree if at most the threshold, tree if above].
+Tree = str | list[Any]
+
+
+def inputs(shapes: pd.DataFrame) -> np.ndarray:
+    """In the order of kernels/library/dispatch.c. Products let the trees follow a shape beyond their range."""
+    m, k, n, a, b = shapes[list(FEATURES)].to_numpy(np.float32).T
+    return np.stack([m, k, n, a, b, m * k, m * n, k * n, m * k * n], axis=1)
+
+
+def walk(tree: Tree, values: np.ndarray) -> str:
+    while not isinstance(tree, str):
+        place, threshold, low, high = tree
+        tree = low if values[place] <= threshold else high
+    return tree
+
+
+def _sample(trained_on: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """The training shapes, shapes near them, and a log-uniform spread over their range."""
+    rng, sizes = np.random.default_rng(seed), ["m", "k", "n"]
+    near = trained_on.sample(_SAMPLES // 4, replace=True, random_state=rng)
+    near[sizes] = np.ceil(near[sizes] * 2 ** rng.uniform(-0.3, 0.3, (len(near), 3)))
+    low, high = np.log(trained_on[sizes].min().min()), np.log(trained_on[sizes].max().max())
+    spread = pd.DataFrame(np.exp(rng.uniform(low, high, (_SAMPLES - len(near), 3))).round(), columns=sizes)
+    spread[["transpose_a", "transpose_b"]] = rng.integers(2, size=(len(spread), 2))
+    return pd.concat([trained_on, near, spread])
+
+
+def _distil(values: np.ndarray, scores: pd.DataFrame, seed: int) -> Tree:
+    excess = scores.to_numpy() - scores.to_numpy().min(axis=1, keepdims=True)
+    # The square root spends splits on who is best, and not on how bad the others are.
+    targets = np.sqrt(np.minimum(excess, np.quantile(excess, _HOPELESS) or np.inf))
+    fitted = DecisionTreeRegressor(max_leaf_nodes=_MOST_LEAVES, max_depth=_MOST_LEVELS, random_state=seed)
+    nodes = fitted.fit(values, targets).tree_
+    best = pd.DataFrame(excess, columns=scores.columns).groupby(fitted.apply(values)).mean().idxmin(axis=1)
+
+    def subtree(node: int) -> Tree:
+        if nodes.children_left[node] < 0:
+            return best[node]
+        low, high = subtree(nodes.children_left[node]), subtree(nodes.children_right[node])
+        return low if low == high else [int(nodes.feature[node]), float(np.float32(nodes.threshold[node])), low, high]
+
+    return subtree(0)
+
+
+def _compile_one(timings: Path, model: Path, seed: int) -> dict[str, Any]:
+    selector, problem, facts = Selector.load(model), read_problem(timings), read_facts(timings)
+    algorithms = facts["set_up"]["algorithms"]
+    serial = [name for name, own in algorithms.items() if own["threads"] == 1]
+    usable = [name for name, own in algorithms.items() if own["threads"] == 1 or own["depth"]]
+
+    def scores(shapes: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(selector.scores(shapes), columns=selector.algorithms)
+
+    shapes = _sample(problem.features[problem.folds == -1][list(FEATURES)], seed)
+    values, sampled = inputs(shapes), scores(shapes)
+    trees = {"tree": _distil(values, sampled[usable], seed), "serial_tree": _distil(values, sampled[serial], seed)}
+
+    test = problem.take(np.flatnonzero(problem.folds == 0))
+    log_seconds, tested = np.log(test.runs).mean(axis=0), scores(test.features)
+
+    def mean_log(choices: Any) -> float:
+        return log_seconds[np.arange(len(log_seconds)), pd.Index(test.algorithms).get_indexer(choices)].mean()
+
+    compiled = mean_log([walk(trees["tree"], own) for own in inputs(test.features)])
+    return {
+        "algorithms": {name: algorithms[name] for name in usable},
+        **trees,
+        "loss_to_model": 1 - float(np.exp(mean_log(tested[usable].idxmin(axis=1)) - compiled)),
+        "loss_to_model_with_every_algorithm": 1 - float(np.exp(mean_log(tested.idxmin(axis=1)) - compiled)),
+        "machine": {key: facts["machine"][key] for key in ("cpu", "cpu_fields")},
+    }
+
+
+def compile_decision(portfolios: dict[str, tuple[Path, Path]], seed: int, output: Path) -> None:
+    """From each precision's timings and selector."""
+    write_json(output, {precision: _compile_one(*paths, seed) for precision, paths in portfolios.items()})

@@ -1,0 +1,125 @@
+"""Train a selector. Every choice is made by cross-validation within the training instances, on regret."""
+
+import itertools
+from collections.abc import Callable, Mapping
+from typing import TypeVar
+
+import numpy as np
+from sklearn.metrics.pairwise import rbf_kernel
+
+from perfcast.selection.encoding import Encoding
+from perfcast.selection.forest import Forest, fill_missing
+from perfcast.selection.pairwise import Pairwise, fit_duals, votes
+from perfcast.selection.problem import Problem, regrets
+from perfcast.selection.selector import Selector
+from perfcast.selection.settings import SelectorSettings
+
+_Option = TypeVar("_Option")
+
+MIN_INSTANCES = 20
+_INNER_FOLDS = 3
+_LEAVES = (1, 5)
+_SVM_SHARES = (0.2, 0.0, 0.5, 1.0)
+# An SVM's time grows with the square of its instances and of its algorithms, so both steps take a sample.
+_TUNING_CELLS, _FITTING_CELLS = 5000, 25_000
+_MOST_TUNING, _MOST_FITTING = 900, 3000
+_MOST_VALIDATING = 6000
+
+
+def _losses(scores: np.ndarray, regret: np.ndarray) -> np.ndarray:
+    return regret[np.arange(len(regret)), scores.argmin(axis=1)]
+
+
+def _settle(losses: Mapping[_Option, np.ndarray]) -> _Option:
+    """The first option, unless another beats it by two standard errors: a few instances decide most losses."""
+    default = next(iter(losses))
+
+    def cautious_loss(option: _Option) -> float:
+        change = losses[option] - losses[default]
+        return change.mean() + 2 * change.std() / np.sqrt(len(change))
+
+    return min(losses, key=cautious_loss)
+
+
+def _held_out(count: int, predict: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
+    """Scores for each of the first instances, from `predict(training rows, test rows)` on the inner folds."""
+    folds = [np.arange(fold, count, _INNER_FOLDS) for fold in range(_INNER_FOLDS)]
+    scores = np.concatenate([predict(np.delete(np.arange(count), test), test) for test in folds])
+    return scores[np.argsort(np.concatenate(folds))]
+
+
+def _tune_svm(encoded: np.ndarray, regret: np.ndarray, settings: SelectorSettings) -> tuple[float, float]:
+    """Gamma, in units of one over the mean squared distance between instances, and cost."""
+    count = min(len(encoded), _MOST_TUNING, _TUNING_CELLS // regret.shape[1])
+    unit, losses = 1 / (2 * float(encoded.var(axis=0).sum())), {}
+    for gamma, cost in itertools.product(settings.gammas, settings.costs):
+        kernel = rbf_kernel(encoded[:count].astype(float), gamma=gamma * unit)
+
+        def predict(train: np.ndarray, test: np.ndarray, kernel: np.ndarray = kernel, cost: float = cost) -> np.ndarray:
+            duals = fit_duals(kernel[np.ix_(train, train)], regret[train], cost)
+            return votes(kernel[np.ix_(test, train)], duals, regret.shape[1])
+
+        losses[gamma * unit, cost] = _losses(_held_out(count, predict), regret[:count])
+    return _settle(losses)
+
+
+def train(problem: Problem, settings: SelectorSettings, seed: int) -> Selector:
+    problem = problem.take(np.random.default_rng(seed).permutation(len(problem.features)))  # so any start is a sample
+    encoding = Encoding.fit(problem.features)
+    encoded = encoding(problem.features)
+    seconds = fill_missing(encoded, problem.seconds(), seed)
+    regret = regrets(seconds, problem.objective)
+    base = problem.algorithms, encoding.features(), encoding, regret.mean(axis=0).tolist()
+    if len(encoded) < MIN_INSTANCES or not encoding.columns:
+        return Selector(*base, choices={"model": "single best", "reason": "too little data"})
+
+    count, most = min(len(encoded), _MOST_VALIDATING), min(_MOST_FITTING, _FITTING_CELLS // regret.shape[1])
+    gamma, cost = _tune_svm(encoded, regret, settings) if settings.model != "forest" else (0, 0)
+
+    def forest(rows: np.ndarray, leaf: int, trees: int) -> Forest:
+        # A few costly instances make up most regret. Log times tell how the algorithms compare on all the others.
+        return Forest.fit(encoded[rows], [regret[rows], np.log(seconds[rows])], trees, leaf, seed)
+
+    def pairwise(rows: np.ndarray) -> Pairwise:
+        return Pairwise.fit(encoded[rows[:most]], regret[rows[:most]], gamma, cost)
+
+    def held_out(fit: Callable[[np.ndarray], Forest | Pairwise]) -> np.ndarray:
+        return _held_out(count, lambda train, test: fit(train).scores(encoded[test]))
+
+    scores, leaf = {}, _LEAVES[0]
+    if settings.model != "svm":
+        by_leaf = {own: held_out(lambda rows, own=own: forest(rows, own, settings.trees // 5 + 1)) for own in _LEAVES}  # type: ignore[misc]
+        leaf = _settle({own: _losses(by_leaf[own], regret[:count]) for own in _LEAVES})
+        scores["forest"] = by_leaf[leaf]
+    if settings.model != "forest":
+        scores["pairwise"] = held_out(pairwise)
+    weights, losses = _blend(scores, regret[:count])
+    single = _held_out(count, lambda train, test: np.tile(regret[train].mean(axis=0), (len(test), 1)))
+    if losses.mean() >= _losses(single, regret[:count]).mean():
+        return Selector(*base, choices={"model": "single best", "reason": "no model beat it in cross-validation"})
+
+    everything = np.arange(len(encoded))
+    return Selector(
+        *base,
+        forest=forest(everything, leaf, settings.trees) if "forest" in weights else None,
+        pairwise=pairwise(everything) if "pairwise" in weights else None,
+        weights=weights,
+        choices={"model": " + ".join(weights), "gamma": gamma, "cost": cost, "leaf": leaf},
+    )
+
+
+def _blend(scores: dict[str, np.ndarray], regret: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
+    """Each model's weight, and the blend's losses. Scores are scaled by how much they differ between algorithms."""
+    scales = {name: float(np.sqrt(own.var(axis=1).mean())) or 1.0 for name, own in scores.items()}
+    shares = (
+        [{"forest": 1 - share, "pairwise": share} for share in _SVM_SHARES]
+        if len(scores) > 1
+        else [dict.fromkeys(scores, 1.0)]
+    )
+    options = [{name: share / scales[name] for name, share in own.items() if share} for own in shares]
+    losses = {
+        number: _losses(np.sum([weight * scores[name] for name, weight in own.items()], axis=0), regret)
+        for number, own in enumerate(options)
+    }
+    best = _settle(losses)
+    return options[best], losses[best]
