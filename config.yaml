@@ -24,7 +24,7 @@ cache:
   max_instructions: 2_000_000_000
   # `input` names one of the built-in inputs. Your own workloads need only name, group and command.
   workloads:
-    - { name: gzip, group: C, input: corpus, command: gzip -c corpus.txt }
+    - { name: gzip, group: C, input: corpus, command: gzip -c corpus.txt, repeat: true } # traced twice
     - { name: bzip2, group: C, input: corpus, command: bzip2 -c -3 corpus.txt }
     - { name: xz, group: C, input: corpus, command: xz -c -T1 corpus.txt }
     - { name: perl, group: C, input: corpus, command: perl index.pl corpus.txt }
@@ -41,3 +41,5 @@ cache:
       group: Java compiled
       command: jdeps -J-Xcomp -J-XX:+UseSerialGC -J-Xms128m -verbose --module java.base
   series: { stream: data, line_bytes: 64, cache_bytes: 32K }
+  mixer_variants: [all_series] # add unseen to leave each program out of training in turn
+  partition: { cache_bytes: 256K, allocations: 16 }

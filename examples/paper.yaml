@@ -15,7 +15,10 @@ cache:
   line_bytes: [64, 4096]
   max_instructions: null
   series: { cache_bytes: 32K }
+  mixer_variants: []
+  partition: null
   forecast:
+    models: [uniform, marginal, lstm, wavenet, samplernn]
     # The paper gives no number of steps. Its low rates need many, and validation ends them.
     lstm:
       <<: &plain { optimizer: adam, weight_decay: 0, dropout: 0, averaging: 0, steps: 1_000_000, validate_every: 1000 }

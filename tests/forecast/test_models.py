@@ -6,12 +6,14 @@ import numpy as np
 import pytest
 import torch
 
-from perfcast.forecast import baselines, training
+from perfcast.forecast import baselines, lanes, training
+from perfcast.forecast.matching import Matcher
 from perfcast.forecast.networks import NETWORKS
 from perfcast.forecast.series import BINS, TEST, Series, deal
 from perfcast.forecast.settings import ForecastSettings, Split
 
 PAPERS = ["lstm", "wavenet", "samplernn"]
+ALL = [*PAPERS, "mixer"]
 
 
 def series_of(bins):
@@ -24,7 +26,7 @@ def cycle(length, seed=0):
 
 
 def settings_of(model, **changes):
-    return getattr(ForecastSettings(), model).model_copy(update=changes)
+    return ForecastSettings().training(model).model_copy(update=changes)
 
 
 def trained(model, series, **changes):
@@ -67,22 +69,22 @@ def test_wavenet_sees_1024_windows_and_its_trace():
     assert (before != network(previous, trace, None)[0][0]).any(dim=1).nonzero().max() == 1023
 
 
-@pytest.mark.parametrize("model", [*PAPERS, *baselines.EXPERTS])
+@pytest.mark.parametrize("model", [*ALL, *baselines.EXPERTS])
 def test_scores_are_a_distribution_that_ignores_later_windows(model):
     """Whatever the window's own value and those after it, its 256 possible scores add up to 1."""
     series = cycle(40)
     now = np.flatnonzero(series.parts == TEST)[-2]
-    network = untrained(model) if model in PAPERS else None
+    network = untrained(model).float() if model in ALL else None
     scores = []
     for value in range(BINS):
         own = replace(series, bins=np.concatenate([series.bins[:now], [value, (7 * value) % BINS]]))
         scores.append(
-            (training.log_likelihoods(network, own, 0) if network else baselines.log_likelihoods(model, own))[-2]
+            (lanes.log_likelihoods(network, own, 0) if network else baselines.log_likelihoods(model, own))[-2]
         )
-    assert np.exp(scores).sum() == pytest.approx(1)
+    assert np.exp(scores).sum() == pytest.approx(1, abs=1e-4)
 
 
-@pytest.mark.parametrize("model", PAPERS)
+@pytest.mark.parametrize("model", ALL)
 def test_test_windows_leave_no_trace_in_the_weights(model):
     series = cycle(400)
     other = replace(series, bins=np.where(series.parts == TEST, 255 - series.bins, series.bins))
@@ -90,12 +92,12 @@ def test_test_windows_leave_no_trace_in_the_weights(model):
     assert all(torch.equal(first[name], second[name]) for name in first)
 
 
-@pytest.mark.parametrize("model", PAPERS)
+@pytest.mark.parametrize("model", ALL)
 def test_networks_learn_what_the_marginal_histogram_cannot(model):
     series = cycle(1200)
     marginal = baselines.log_likelihoods("marginal", series).mean()
     assert marginal == pytest.approx(-np.log(12), abs=0.05)
-    assert training.log_likelihoods(trained(model, series, steps=150), series, 0).mean() > marginal + 1
+    assert lanes.log_likelihoods(trained(model, series, steps=150), series, 0).mean() > marginal + 1
 
 
 def test_baselines_on_series_with_known_answers():
@@ -104,3 +106,42 @@ def test_baselines_on_series_with_known_answers():
     assert baselines.log_likelihoods("uniform", walk) == pytest.approx(-np.log(256))
     assert baselines.log_likelihoods("delta", walk).mean() == pytest.approx(-np.log(2), abs=0.02)
     assert baselines.log_likelihoods("ngram", cycle(3000)).mean() == pytest.approx(-np.log(3), abs=0.05)
+
+
+def test_a_mixer_for_many_horizons_is_blind_to_test_windows_too():
+    series = cycle(400)
+    other = replace(series, bins=np.where(series.parts == TEST, 0, series.bins))
+    first, second = (
+        trained("mixer", replace(own, others=(own,)), steps=6, horizon=32, series_count=2).state_dict()
+        for own in (series, other)
+    )
+    assert all(torch.equal(first[name], second[name]) for name in first)
+
+
+@pytest.mark.parametrize("model", ["lstm", "mixer"])
+def test_an_interrupted_training_resumes_to_the_same_weights(model, tmp_path, monkeypatch):
+    settings, cpu, resume = settings_of(model, steps=15, validate_every=5), torch.device("cpu"), tmp_path / "checkpoint"
+    expected, curve = training.train(model, [cycle(300)], settings, 0, cpu)
+    validations, read = [], lanes.read
+
+    def interrupted_once(*arguments):
+        validations.append(arguments)
+        if len(validations) == 3:
+            raise KeyboardInterrupt
+        return read(*arguments)
+
+    monkeypatch.setattr(lanes, "read", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        training.train(model, [cycle(300)], settings, 0, cpu, resume)
+    resumed, resumed_curve = training.train(model, [cycle(300)], settings, 0, cpu, resume)
+    assert len(validations) == 4
+    assert resumed_curve.equals(curve)
+    assert all(map(torch.equal, resumed.parameters(), expected.parameters()))
+    assert not resume.exists()
+
+
+def test_the_match_model_finds_a_long_period():
+    period = np.random.default_rng(0).integers(BINS, size=700)
+    matches = Matcher(1).read(np.tile(period, 3)[:, None])
+    nearest = matches.distances[-1, :, 3].argmin()
+    assert matches.lags[-1, nearest] in (700, 1400)

@@ -1,12 +1,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import ttest_ind
 
 from perfcast.cache.reading import miss_rates
 from perfcast.errors import PerfcastError
-from perfcast.forecast.scores import interval
+from perfcast.forecast.scores import difference, interval
 from perfcast.forecast.series import TEST, TRAIN, VALIDATION, Series, deal, to_bins
 from perfcast.forecast.settings import Split
+from perfcast.report import predictability
 from perfcast.tables import write_table
 
 
@@ -43,3 +45,21 @@ def test_intervals_cover_the_mean_of_a_correlated_series():
     rng = np.random.default_rng(0)
     bounds = [interval(np.convolve(rng.normal(size=2020), np.ones(21), "valid"))[1:] for _ in range(400)]
     assert 0.91 < np.mean([low < 0 < high for low, high in bounds]) < 0.98
+
+
+def test_groups_differ_by_welchs_interval():
+    first, second = np.random.default_rng(0).normal(size=(2, 7))
+    assert difference(first, 3 * second[:5])[1:] == pytest.approx(
+        ttest_ind(first, 3 * second[:5], equal_var=False).confidence_interval()
+    )
+
+
+@pytest.mark.parametrize(
+    ("programs", "verdict"), [(4, "none: a group has fewer than 5 programs"), (5, "F is more predictable")]
+)
+def test_a_verdict_needs_five_programs_a_group(programs, verdict):
+    labels = {f"{group}{number}": group for group in "CF" for number in range(programs)}
+    scores = pd.DataFrame(
+        {"series": list(labels), "model": "mixer", "log_likelihood": [*range(programs), *range(90, 90 + programs)]}
+    )
+    assert list(predictability.groups(scores, labels))[-1].frame.Verdict.tolist() == [verdict]

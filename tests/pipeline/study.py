@@ -33,11 +33,13 @@ CONFIG = {
         "window": 20_000,
         "max_instructions": 3_000_000,
         "workloads": [
-            {"name": "gzip", "group": "C", "command": "gzip -c numbers.txt"},
+            {"name": "gzip", "group": "C", "command": "gzip -c numbers.txt", "repeat": True},
             {"name": ODD_NAME, "group": "=<b>C", "command": ["perl", "-e", 'my %h; $h{$_ * 7} = "$_" for 1..1e5']},
             {"name": "jdeps", "group": "Java", "command": "jdeps --version"},
         ],
-        "forecast": {model: {"steps": 10} for model in ("lstm", "wavenet", "samplernn")},
+        "forecast": {model: {"steps": 10} for model in ("lstm", "wavenet", "samplernn", "mixer")},
+        "mixer_variants": ["all_series"],
+        "partition": {"cache_bytes": "16K"},
     },
 }
 

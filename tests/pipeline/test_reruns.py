@@ -8,7 +8,7 @@ from pipeline.study import CONFIG, Study
 
 END = {"report": 1, "manifest": 1}
 LIBRARY = {"train_selector": 1, "compile_decision": 1, "build_library": 1}
-MODELS = {"fit_forecaster": 7, "score_forecasters": 1}
+MODELS = {"fit_model": 9, "score_models": 2, "fit_forecaster": 1, "partition": 1}
 WORKLOADS = CONFIG["cache"]["workloads"]
 CHANGES = {
     "nothing": ({}, {}),
@@ -19,8 +19,12 @@ CHANGES = {
         {"gemm": {"portfolio": {"adaptive": {"batch": 9}}}},
         {"time_shard": 1, "merge_timings": 1} | LIBRARY | END,
     ),
-    "learning rate": ({"cache": {"forecast": {"lstm": {"learning_rate": 0.1}}}}, MODELS | {"fit_forecaster": 1} | END),
-    "series": ({"cache": {"series": {"stream": "both"}}}, MODELS | END),
+    "learning rate": (
+        {"cache": {"forecast": {"lstm": {"learning_rate": 0.1}}}},
+        {"fit_model": 1, "score_models": 1} | END,
+    ),
+    "series": ({"cache": {"series": {"stream": "both"}}}, {"compare_runs": 1} | MODELS | END),
+    "mixes": ({"cache": {"partition": {"mixes": [["gzip", "jdeps"]]}}}, {"partition": 1} | END),
     "group": ({"cache": {"workloads": [{**WORKLOADS[0], "group": "new"}, *WORKLOADS[1:]]}}, END),
     "new workload": (
         {"cache": {"workloads": [*WORKLOADS, {"name": "ls", "group": "C", "command": "ls"}]}},
@@ -46,7 +50,7 @@ def test_config_changes(study, change, keeps_metadata):
 
 def test_an_edited_input_traces_its_workload_alone(study):
     (study.folder / "numbers.txt").write_text("other")
-    assert study.pending() == {"trace": 1, "publish_misses": 1} | MODELS | END
+    assert study.pending() == {"trace": 2, "compare_runs": 1, "publish_misses": 1} | MODELS | END
 
 
 def test_a_change_that_is_undone(study):

@@ -78,7 +78,7 @@ def test_the_examples_commands_work(example, monkeypatch):
 def test_miss_tables(finished):
     for workload in CONFIG["cache"]["workloads"]:
         table = pd.read_parquet(finished.results / "cache/misses" / f"{workload['name']}.parquet")
-        assert len(table) == 150 * 3 * (22 + 16)
+        assert len(table) == 150 * 3 * (22 + 16 + 11 + 4)
         assert (table.instructions == 20_000).all()
         assert (table.misses <= table.accesses).all()
         assert (table.groupby(["window", "stream", "line_bytes"]).misses.diff().dropna() <= 0).all()
@@ -86,13 +86,22 @@ def test_miss_tables(finished):
 
 def test_scores(finished):
     scores = pd.read_parquet(finished.results / "cache/scores.parquet")
-    assert list(scores) == ["series", "model", "log_likelihood", "low", "high"]
+    assert list(scores) == ["series", "model", "log_likelihood", "low", "high", "gain", "gain_low", "gain_high"]
     means = scores.pivot(index="series", columns="model", values="log_likelihood")
     assert set(means.index) == {"gzip", ODD_NAME, "jdeps"}
-    assert {"uniform", "marginal", "delta", "ngram", "lstm", "wavenet", "samplernn"} <= set(means)
+    assert {"uniform", "marginal", "delta", "ngram", "lstm", "wavenet", "samplernn", "mixer"} == set(means)
     assert np.allclose(means.uniform, -np.log(256))
     assert (means.marginal > means.uniform).all()
     assert ((scores.low <= scores.log_likelihood) & (scores.log_likelihood <= scores.high)).all()
+
+
+def test_partitioning_and_variation(finished):
+    misses = pd.read_parquet(finished.results / "cache/partitioning.parquet").set_index("policy").misses
+    assert misses.oracle == misses.min() > 0
+    assert {"equal", "best_fixed", "last_window", "forecast"} < set(misses.index)
+    (runs,) = pd.read_parquet(finished.results / "cache/variation.parquet").itertuples()
+    assert (runs.series, runs.windows) == ("gzip", 150)
+    assert runs.same_bin > 0.9
 
 
 def test_the_report_has_both_papers_parts_and_keeps_names_as_text(finished):
@@ -140,7 +149,10 @@ def test_a_bad_config_starts_no_job(tmp_path):
 
 def test_lackey_through_the_workflow(tmp_path):
     cache = {**CONFIG["cache"], "tracer": "lackey", "max_instructions": 800_000, "forecast": {"models": ["delta"]}}
-    study = Study.create(tmp_path / "study", {"cache": {**cache, "workloads": cache["workloads"][:1]}})
+    study = Study.create(
+        tmp_path / "study",
+        {"cache": {**cache, "partition": None, "mixer_variants": [], "workloads": cache["workloads"][:1]}},
+    )
     study.snakemake("--cores", "1")
     facts = read_facts(study.results / "cache/misses/gzip.parquet")
     assert (facts["tracer"], facts["processes"][0]["instructions"]) == ("lackey", 800_000)

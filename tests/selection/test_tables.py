@@ -19,6 +19,7 @@ SAVED_AS = {
     "empty rows and columns": CLEAN.replace("\n", ",,\n,,,,,\n\n"),
     "appended": CLEAN + "# second run\n" + CLEAN,
     "reordered": "\n".join([CLEAN.split("\n")[0], *CLEAN.split("\n")[:0:-1]]),
+    "typed": CLEAN.replace("c,carma,2\n", "\uff43,carma.,\uff12\n"),
     "thousands": CLEAN.replace("1024", "1 024"),
     "row numbers": "".join(f"{number or ''},{line}\n" for number, line in enumerate(CLEAN.splitlines())),
 }

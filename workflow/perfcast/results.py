@@ -58,7 +58,14 @@ class CacheResults:
 
     @property
     def scores(self) -> Path:
-        return self.root / "scores.parquet"
+        return self.table("scores")
+
+    def table(self, name: str) -> Path:
+        return self.root / f"{name}.parquet"
+
+    @property
+    def forecaster(self) -> Path:
+        return self.root / "forecaster"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import csv
 import io
 import re
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,12 @@ import pyarrow as pa
 from perfcast.errors import PerfcastError
 
 MAX_BYTES = 2**30
+PARQUET = (".parquet", ".pq")
 _SEPARATORS = ",;\t| "
 _HEADER_LINES = 50
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", "\u2013", "\u2014")
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+"
-_BLANK_GROUPS = _GROUPED.format("[ '\u2019_\u00a0\u202f]") + r"(?:[.,]\d+)?"
+_BLANK_GROUPS = _GROUPED.format("[ '\u2019_]") + r"(?:[.,]\d+)?"
 
 
 def key(name: object) -> str:
@@ -33,7 +35,7 @@ def read(path: Path, required: Collection[str]) -> pd.DataFrame:
     """The table, with its columns named by `key`."""
     if path.stat().st_size > MAX_BYTES:
         raise PerfcastError(f"the table is over {MAX_BYTES >> 30} GiB: sample it")
-    table = _parquet(path) if path.suffix.lower() in (".parquet", ".pq") else _csv(path, required)
+    table = _parquet(path) if path.suffix.lower() in PARQUET else _csv(path, required)
     table.columns = pd.Index(map(key, table.columns))
     if missing := [name for name in required if name not in table]:
         raise PerfcastError(f"no column named {' or '.join(missing)}. The columns are {', '.join(table.columns)[:200]}")
@@ -44,11 +46,17 @@ def read(path: Path, required: Collection[str]) -> pd.DataFrame:
     return table
 
 
-def _parquet(path: Path) -> pd.DataFrame:
+@contextmanager
+def whole_parquet() -> Iterator[None]:
     try:
-        table = pd.read_parquet(path)
+        yield
     except pa.ArrowInvalid as error:
         raise PerfcastError(f"not a whole Parquet file: {error}") from None
+
+
+def _parquet(path: Path) -> pd.DataFrame:
+    with whole_parquet():
+        table = pd.read_parquet(path)
     table = table.reset_index(drop=not any(table.index.names))
     return table.set_axis(range(1, len(table) + 1))
 
@@ -88,7 +96,7 @@ def _csv(path: Path, required: Collection[str]) -> pd.DataFrame:
     if not {*required} <= {*names}:
         return pd.DataFrame(columns=header)
     for number, cells in rows:
-        is_note = len(names) > 1 and cells[0].startswith("#") and not any(cells[len(names) - 1 :])
+        is_note = len(names) > 1 and cells[0].startswith(("#", "```")) and not any(cells[len(names) - 1 :])
         if is_note or (key(cells[0]) == names[0] and [*map(key, cells)] == names):  # or the header, repeated
             continue
         if any(cells[len(names) :]):
@@ -112,7 +120,9 @@ def refuse_first(is_bad: pd.Series, column: pd.Series, problem: str) -> None:
 
 
 def _text(column: pd.Series) -> pd.Series:
-    return column.astype("str").fillna("").str.replace("[\u200b\ufeff]", "", regex=True).str.strip()
+    """Without what can't be seen, and with wide letters and odd spaces made plain."""
+    text = column.astype("str").fillna("").str.replace("[\\x00\u200b\ufeff]", "", regex=True)
+    return text.str.normalize("NFKC").str.strip()
 
 
 def is_missing(column: pd.Series) -> pd.Series:
@@ -120,11 +130,12 @@ def is_missing(column: pd.Series) -> pd.Series:
 
 
 def labels(column: pd.Series) -> pd.Series:
-    """Text, missing where empty. Labels that differ only in case or spacing get their commonest spelling."""
-    text = _text(column).str.replace("[\\s\u00a0]+", " ", regex=True).str.normalize("NFC")
+    """Text, missing where empty. Labels that differ only in case, spacing or a final stop get one spelling."""
+    text = _text(column).str.replace(r"\s+", " ", regex=True)
     spellings = text.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    commonest = {spelling.casefold(): spelling for spelling in reversed(spellings)}
-    return text.map({spelling: commonest[spelling.casefold()] for spelling in spellings}).mask(text == "")
+    plain = {spelling: spelling.casefold().removesuffix(".") or spelling for spelling in spellings}
+    commonest = {plain[spelling]: spelling for spelling in reversed(spellings)}
+    return text.map({spelling: commonest[plain[spelling]] for spelling in spellings}).mask(text == "")
 
 
 def numbers(column: pd.Series) -> pd.Series:

@@ -5,7 +5,7 @@ rule misses:
 
 rule forecasts:
     input:
-        plan.outputs("trace", "publish_misses", "fit_forecaster", "score_forecasters"),
+        plan.outputs("trace", "publish_misses", "compare_runs", "fit_model", "score_models", "fit_forecaster"),
 
 
 rule trace:
@@ -30,23 +30,56 @@ rule publish_misses:
         RUN_RECIPE
 
 
-rule fit_forecaster:
+rule compare_runs:
     input:
-        unpack(plan.inputs("fit_forecaster", "model")),
+        unpack(plan.inputs("compare_runs")),
     output:
-        directory(results.cache.model("{model,[a-z]+}")),
+        results.cache.table("variation"),
     log:
-        f"{logs}/fit_forecaster/{{model}}.log",
+        f"{logs}/compare_runs.log",
     shell:
         RUN_RECIPE
 
 
-rule score_forecasters:
+rule fit_model:
     input:
-        unpack(plan.inputs("score_forecasters")),
+        unpack(plan.inputs("fit_model", "model")),
     output:
-        results.cache.scores,
+        directory(results.cache.model("{model,[a-z0-9-]+}")),
     log:
-        f"{logs}/score_forecasters.log",
+        f"{logs}/fit_model/{{model}}.log",
+    shell:
+        RUN_RECIPE
+
+
+rule score_models:
+    input:
+        unpack(plan.inputs("score_models", "table")),
+    output:
+        results.cache.table("{table,scores|mixer_variants}"),
+    log:
+        f"{logs}/score_models/{{table}}.log",
+    shell:
+        RUN_RECIPE
+
+
+rule fit_forecaster:
+    input:
+        unpack(plan.inputs("fit_forecaster")),
+    output:
+        directory(results.cache.forecaster),
+    log:
+        f"{logs}/fit_forecaster.log",
+    shell:
+        RUN_RECIPE
+
+
+rule partition:
+    input:
+        unpack(plan.inputs("partition")),
+    output:
+        results.cache.table("partitioning"),
+    log:
+        f"{logs}/partition.log",
     shell:
         RUN_RECIPE

@@ -32,13 +32,21 @@ def read_misses(path: str | Path, process: int | None = None, **wanted: object) 
     return rows[rows.process == process].sort_values("window", kind="stable", ignore_index=True)
 
 
+def whole_windows(path: str | Path, process: int | None = None, **wanted: object) -> pd.DataFrame:
+    """As `read_misses`, without the last window if it is partial."""
+    rows = read_misses(path, process, **wanted)
+    window = read_facts(path).get("settings", {}).get("window", rows.instructions.max())
+    return rows if rows.instructions.iloc[-1] == window else rows[rows.window < rows.window.iloc[-1]]
+
+
 def miss_rates(
     path: str | Path, stream: str, line_bytes: int, cache_bytes: int, process: int | None = None
 ) -> pd.Series:
     """Misses over accesses in each whole window, or 0 where there are no accesses."""
-    rows = read_misses(path, process, stream=stream, line_bytes=line_bytes, cache_bytes=cache_bytes)
-    if rows.window.duplicated().any():
-        raise PerfcastError(f"{path} has several rows for window {rows.window[rows.window.duplicated()].iloc[0]}")
-    window = read_facts(path).get("settings", {}).get("window", rows.instructions.max())
-    whole = rows.set_index("window")[: None if rows.instructions.iloc[-1] == window else -1]
-    return whole.misses / whole.accesses.clip(lower=1)
+    rows = whole_windows(path, process, stream=stream, line_bytes=line_bytes, cache_bytes=cache_bytes)
+    if len(wrong := rows.window[rows.window.diff().fillna(1) != 1]):
+        raise PerfcastError(f"{path} has a gap before window {wrong.iloc[0]}, or has that window twice")
+    rates = (rows.misses / rows.accesses.clip(lower=1)).set_axis(rows.window)
+    if len(wrong := rates.index[~rates.between(0, 1)]):
+        raise PerfcastError(f"{path} has a miss rate outside [0, 1] in window {wrong[0]}")
+    return rates

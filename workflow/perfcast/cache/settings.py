@@ -17,6 +17,7 @@ class CacheSettings(Settings):
     window: Positive = 1_000_000
     line_bytes: Several[Bytes] = (64, 4096)
     cache_bytes: Several[Bytes] | None = None
+    more_cache_bytes: tuple[Bytes, ...] = ()  # added for each line size that divides them
     ways: Count = 0
     skip_instructions: Count = 0
     max_instructions: Positive | None = None
@@ -24,10 +25,11 @@ class CacheSettings(Settings):
 
     def sizes(self, line_bytes: int) -> list[int]:
         """The cache sizes in bytes for this line size, rising."""
-        if self.cache_bytes is not None:
-            return sorted(self.cache_bytes)
         doubling = [(line_bytes * max(self.ways, 1)) << shift for shift in range(31)]
-        return [size for size in doubling if _FEWEST_DEFAULT_LINES * line_bytes <= size <= _LARGEST_DEFAULT]
+        usual = [size for size in doubling if _FEWEST_DEFAULT_LINES * line_bytes <= size <= _LARGEST_DEFAULT]
+        return sorted(
+            {*(self.cache_bytes or usual), *(size for size in self.more_cache_bytes if size % line_bytes == 0)}
+        )
 
     @model_validator(mode="after")
     def _possible(self) -> Self:

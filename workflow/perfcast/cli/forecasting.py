@@ -1,33 +1,96 @@
-"""perfcast forecast."""
+"""perfcast forecast and predict."""
 
 import argparse
+import sys
+from pathlib import Path
 from typing import Any
 
-from perfcast.cli.parser import command, given
+from perfcast.cli.parser import Parser, command, given
+from perfcast.errors import PerfcastError
 
 
-def register(commands: Any) -> None:
-    add = command(commands, "forecast", _forecast, "gzip.parquet xz.parquet -o scores").add_argument
-    add("series", nargs="+", metavar="SERIES", help="miss tables")
-    add("-o", "--output", required=True, metavar="DIR")
+def _series_options(parser: Parser) -> None:
+    add = parser.add_argument_group("which series of a miss table").add_argument
     add("--stream", help="instr, data or both (data)")
     add("--line-bytes", metavar="SIZE", help="(64)")
     add("--cache-bytes", metavar="SIZE", help="(32K)")
     add("--process", metavar="N", help="(the one with most instructions)")
-    add("--models", metavar="NAMES", help="separated by commas (all)")
+
+
+def register(commands: Any) -> None:
+    parser = command(commands, "forecast", _forecast, "gzip.parquet counters.csv -o scores")
+    add = parser.add_argument
+    add("series", nargs="+", metavar="SERIES", help="miss tables, or CSV with columns series,miss_rate")
+    add("-o", "--output", required=True, metavar="DIR")
+    add("--models", metavar="NAMES", help="of uniform,marginal,delta,ngram,lstm,wavenet,samplernn,mixer (all)")
     add("--device", help="auto, cpu or cuda (auto)")
     add("--seed", type=int, default=0, help="(0)")
+    _series_options(parser)
+
+    parser = command(commands, "predict", _predict, "scores gzip.parquet --horizon 8")
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="the folder that forecast wrote, or a run's cache/forecaster")
+    add("series", metavar="SERIES", help="a table as for forecast, or - to answer each rate on standard input")
+    add("--horizon", type=int, metavar="N", help="how many windows ahead (as far as the model goes)")
+    add("--level", type=float, default=0.9, help="of the intervals (0.9)")
+    kind = parser.add_mutually_exclusive_group()
+    kind.add_argument("--every-window", action="store_true", help="forecast after each window, not only the last")
+    kind.add_argument("--distribution", action="store_true", help="print the next window's 256 probabilities")
+    _series_options(parser)
 
 
 def _forecast(options: argparse.Namespace) -> None:
-    """Score how well each model predicts the next window's miss rate."""
+    """Score how well each model predicts a miss rate, and train a forecaster for `predict`."""
     from perfcast.forecast.forecast import forecast
     from perfcast.forecast.settings import ForecastSettings, SeriesSettings
+    from perfcast.output import whole_folder
+    from perfcast.report.outlook import of_forecast
+    from perfcast.report.page import write_page
 
     which = SeriesSettings.parse(given(options, SeriesSettings.model_fields))
-    settings = ForecastSettings.parse(given(options, ForecastSettings.model_fields))
-    scores = forecast(options.series, options.output, which, settings, options.seed)
-    print("Mean log-likelihood of a test window, in nats:")
+    settings, folder = ForecastSettings.parse(given(options, ForecastSettings.model_fields)), Path(options.output)
+    scores = forecast(options.series, folder, which, settings, options.seed)
+    with whole_folder(folder) as staged:
+        answers = write_page(
+            "Predictability of miss rates", of_forecast(folder), staged / "report.html", staged / "figures"
+        )
+    print(f"Mean log-likelihood of a test window over {scores.series.nunique()} series, in nats:")
     for model, mean in scores.groupby("model", sort=False).log_likelihood.mean().items():
         print(f"  {model:<10}{mean:7.3f}")
-    print(f"Wrote {options.output}/scores.parquet")
+    print(*answers, f"See {folder}/report.html", sep="\n")
+
+
+def _predict(options: argparse.Namespace) -> None:
+    """Print forecasts of a series from a saved model, as CSV: the median and an interval for each window ahead."""
+    import pandas as pd
+
+    from perfcast.forecast.forecaster import Forecaster, Stream
+    from perfcast.forecast.settings import SeriesSettings
+    from perfcast.forecast.sources import check_rates, read_rates
+    from perfcast.report.page import write_csv
+
+    model = Forecaster.load(options.model)
+
+    def answer(stream: Stream) -> pd.DataFrame:
+        return stream.distribution() if options.distribution else stream.forecast(options.horizon, options.level)
+
+    if options.series == "-":
+        stream = model.stream()
+        for row, line in enumerate(sys.stdin, 1):
+            if line.strip():
+                stream.update(check_rates(pd.Series(line.strip(), [row], name="miss_rate")))
+                answer(stream).to_csv(sys.stdout, index=False, header=stream.windows == 1)
+                sys.stdout.flush()
+        return
+    frames = {}
+    for name, rates in read_rates(
+        [Path(options.series)], SeriesSettings.parse(given(options, SeriesSettings.model_fields))
+    ).items():
+        if not len(rates):
+            raise PerfcastError(f"{name} has no whole window")
+        frames[name] = (
+            model.forecast_all(rates, options.horizon, options.level)
+            if options.every_window
+            else answer(model.stream(rates))
+        )
+    write_csv(pd.concat(frames, names=["series"]).reset_index("series"), sys.stdout)

@@ -8,44 +8,57 @@ import pandas as pd
 
 from perfcast.forecast import baselines
 from perfcast.forecast.scores import LIKELIHOODS
-from perfcast.forecast.series import TEST, Series, from_miss_tables
+from perfcast.forecast.series import TEST, Series
 from perfcast.forecast.settings import ForecastSettings, Model, SeriesSettings
-from perfcast.output import whole_folder, write_json
+from perfcast.forecast.sources import from_miss_tables
+from perfcast.output import whole_folder
 from perfcast.tables import write_table
 
 
-def fit(model: Model, all_series: Sequence[Series], settings: ForecastSettings, seed: int, output: Path) -> None:
+def fit(
+    model: Model,
+    all_series: Sequence[Series],
+    settings: ForecastSettings,
+    seed: int,
+    output: Path,
+    unseen: Sequence[Series] = (),
+    resume: Path | None = None,
+) -> None:
+    """With `unseen`, those series are scored in place of the ones trained on."""
+    scored = unseen or all_series
     with whole_folder(output) as folder:
         if model in baselines.EXPERTS:
-            likelihoods = [baselines.log_likelihoods(model, series) for series in all_series]
+            likelihoods = [baselines.log_likelihoods(model, series) for series in scored]
         else:
-            likelihoods = _fit_network(model, all_series, settings, seed, folder)
+            from perfcast.forecast import lanes, stored, training  # torch takes seconds to import
+
+            own = settings.training(model, series_count=1 + len(all_series[0].others))
+            with training.repeatable(settings.device) as device:
+                network, curve = training.train(model, all_series, own, seed, device, resume or checkpoint_of(output))
+                likelihoods = [lanes.log_likelihoods(network, series, trace) for trace, series in enumerate(scored)]
+            stored.save(folder, model, own, network, [series.name for series in all_series], curve)
         frames = [
             pd.DataFrame({"series": series.name, "window": np.flatnonzero(series.parts == TEST), "log_likelihood": own})
-            for series, own in zip(all_series, likelihoods, strict=True)
+            for series, own in zip(scored, likelihoods, strict=True)
         ]
         write_table(folder / LIKELIHOODS, pd.concat(frames))
 
 
-def _fit_network(
-    model: Model, all_series: Sequence[Series], settings: ForecastSettings, seed: int, folder: Path
-) -> list[np.ndarray]:
-    from safetensors.torch import save_file  # torch takes seconds to import, and baselines don't need it
-
-    from perfcast.forecast import training
-
-    own = getattr(settings, model)
-    with training.repeatable(settings.device) as device:
-        network, curve = training.train(model, all_series, own, seed, device)
-        likelihoods = [training.log_likelihoods(network, series, trace) for trace, series in enumerate(all_series)]
-    save_file(network.cpu().state_dict(), folder / "weights.safetensors")
-    names = [series.name for series in all_series]
-    write_json(folder / "model.json", {"model": model, "settings": own.model_dump(), "series": names, "seed": seed})
-    write_table(folder / "curve.parquet", curve)
-    return likelihoods
+def checkpoint_of(output: Path) -> Path:
+    return output.with_name(f".{output.name}.checkpoint")
 
 
 def fit_to_tables(
-    model: Model, tables: dict[str, Path], which: SeriesSettings, settings: ForecastSettings, seed: int, output: Path
+    model: Model,
+    tables: dict[str, Path],
+    which: SeriesSettings,
+    settings: ForecastSettings,
+    seed: int,
+    output: Path,
+    line_bytes: tuple[int, ...] = (),
+    left_out: tuple[str, ...] = (),
 ) -> None:
-    fit(model, from_miss_tables(tables, which, settings.split), settings, seed, output)
+    """`line_bytes` gives the mixer the other series too. Those `left_out` are scored and not trained on."""
+    all_series = from_miss_tables(tables, which, settings.split, line_bytes)
+    seen, unseen = ([own for own in all_series if (own.name in left_out) == wanted] for wanted in (False, True))
+    fit(model, seen, settings, seed, output, unseen)

@@ -1,14 +1,11 @@
 """The paper's preprocessing: miss rates become 256 bins, and each run is dealt into three parts."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from perfcast.cache.reading import miss_rates
 from perfcast.errors import PerfcastError
-from perfcast.forecast.settings import SeriesSettings, Split
+from perfcast.forecast.settings import Split
 
 BINS = 256
 UNKNOWN = BINS  # stands for the value before a series starts, or for one that a model may not see
@@ -17,9 +14,22 @@ MIN_WINDOWS = 30
 _FEWEST_IN_ROUND = 10
 
 
+def _scaled(rates: np.ndarray) -> np.ndarray:
+    return (np.maximum(np.log10(np.asarray(rates, float) + 1e-9), -6) + 6) / 6 * BINS
+
+
 def to_bins(rates: np.ndarray) -> np.ndarray:
-    floored = np.maximum(np.log10(np.asarray(rates, float) + 1e-9), -6)
-    return np.minimum(BINS - 1, np.floor((floored + 6) / 6 * BINS)).astype(np.int64)
+    return np.minimum(BINS - 1, np.floor(_scaled(rates))).astype(np.int64)
+
+
+def to_levels(rates: np.ndarray) -> np.ndarray:
+    """On the scale of bins but not rounded: the middle of bin b is b."""
+    return _scaled(rates) - 0.5
+
+
+def bin_rates(edges: np.ndarray) -> np.ndarray:
+    """The miss rate at each place on the scale of bins: bin b runs from b to b + 1. Bin 0 reaches down to 0."""
+    return np.where(edges <= 0, 0, 10 ** (np.asarray(edges) / BINS * 6 - 6) - 1e-9 * (edges < BINS))
 
 
 def deal(length: int, split: Split) -> np.ndarray:
@@ -36,6 +46,8 @@ class Series:
     name: str
     bins: np.ndarray
     parts: np.ndarray
+    offsets: np.ndarray | float = 0.0  # of each window's level from the middle of its bin
+    others: tuple["Series", ...] = ()  # of the same run, for a model that reads them too
 
     @classmethod
     def from_rates(cls, name: str, rates: np.ndarray, split: Split) -> "Series":
@@ -44,16 +56,9 @@ class Series:
                 f"{name} has {len(rates)} whole windows, and splitting it needs {MIN_WINDOWS}:"
                 " trace a longer run, or use a smaller window"
             )
-        return cls(name, to_bins(rates), deal(len(rates), split))
+        return cls(name, to_bins(rates), deal(len(rates), split), to_levels(rates) - to_bins(rates))
 
-    def earlier(self, lag: int, last_visible: int = TEST) -> np.ndarray:
+    def earlier(self, lag: int, last_visible: int = TEST, as_levels: bool = False) -> np.ndarray:
         """The bin `lag` windows before each window, or UNKNOWN where that is in a part after `last_visible`."""
-        visible = np.where(self.parts <= last_visible, self.bins, UNKNOWN)
+        visible = np.where(self.parts <= last_visible, self.bins + self.offsets if as_levels else self.bins, UNKNOWN)
         return np.concatenate([np.full(lag, UNKNOWN), visible])[: len(visible)]
-
-
-def from_miss_tables(tables: Mapping[str, Path], which: SeriesSettings, split: Split) -> list[Series]:
-    return [
-        Series.from_rates(name, miss_rates(path, **which.model_dump()).to_numpy(), split)
-        for name, path in tables.items()
-    ]

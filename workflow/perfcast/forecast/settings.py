@@ -7,9 +7,9 @@ from pydantic import Field, model_validator
 from perfcast.settings import Bytes, Count, NonNegativeReal, Positive, PositiveReal, Settings, Several
 
 Share = Annotated[PositiveReal, Field(lt=1)]
-Model = Literal["uniform", "marginal", "delta", "ngram", "lstm", "wavenet", "samplernn"]
+Model = Literal["uniform", "marginal", "delta", "ngram", "lstm", "wavenet", "samplernn", "mixer"]
 BASELINES: tuple[Model, ...] = ("uniform", "marginal", "delta", "ngram")
-NETWORKS: tuple[Model, ...] = ("lstm", "wavenet", "samplernn")
+NETWORKS: tuple[Model, ...] = ("lstm", "wavenet", "samplernn", "mixer")
 
 
 class SeriesSettings(Settings):
@@ -75,6 +75,22 @@ class SampleRnnSettings(Training):
         return self
 
 
+class MixerTraining(Training):
+    width: Annotated[Positive, Field(ge=2)] = 48
+    unroll: Positive = 32
+    weight_decay: NonNegativeReal = 0.05
+    dropout: Annotated[NonNegativeReal, Field(lt=1)] = 0.2
+    averaging: Annotated[NonNegativeReal, Field(lt=1)] = 0.98
+    steps: Positive = 1200
+    validate_every: Positive = 100
+    patience: Positive = 3
+
+
+class MixerSettings(MixerTraining):
+    horizon: Positive = 1
+    series_count: Positive = 1
+
+
 class ForecastSettings(Settings):
     models: Several[Model] = (*BASELINES, *NETWORKS)
     split: Split = Field(default_factory=Split)
@@ -82,3 +98,10 @@ class ForecastSettings(Settings):
     lstm: LstmSettings = Field(default_factory=LstmSettings)
     wavenet: WaveNetSettings = Field(default_factory=WaveNetSettings)
     samplernn: SampleRnnSettings = Field(default_factory=SampleRnnSettings)
+    mixer: MixerTraining = Field(default_factory=MixerTraining)
+    horizon: Annotated[Positive, Field(le=1024)] = 32
+
+    def training(self, model: Model, horizon: int = 1, series_count: int = 1) -> Training:
+        if model == "mixer":
+            return MixerSettings(**dict(self.mixer), horizon=horizon, series_count=series_count)
+        return getattr(self, model)

@@ -1,36 +1,29 @@
 """Train a network by truncated backpropagation, and stop when validation windows stop improving."""
 
 import copy
+import hashlib
 import math
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import torch
-from torch import Tensor
 
 from perfcast.errors import PerfcastError
+from perfcast.forecast import lanes
+from perfcast.forecast.checkpoint import Checkpoint, Curve
 from perfcast.forecast.networks import NETWORKS
-from perfcast.forecast.networks.network import Network, State
-from perfcast.forecast.series import TEST, TRAIN, UNKNOWN, VALIDATION, Series
+from perfcast.forecast.networks.network import Network
+from perfcast.forecast.series import TRAIN, VALIDATION, Series
 from perfcast.forecast.settings import Training
 from perfcast.progress import Progress
 
-_UNSCORED = -1
-_READING_STRETCH = 2048  # windows in one forward pass without gradients
-
-
-class Lanes(NamedTuple):
-    """Rows that a network reads side by side, as [lane, time]."""
-
-    previous: Tensor
-    trace: Tensor
-    target: Tensor
-
-    def stretches(self, length: int) -> Iterator["Lanes"]:
-        return (Lanes(*own) for own in zip(*(column.split(length, dim=1) for column in self), strict=True))
+_MOST_VALIDATION_LANES = 64
+_WINDOWS_IN_LANE = 2000
 
 
 @contextmanager
@@ -38,55 +31,18 @@ def repeatable(device: str) -> Iterator[torch.device]:
     """The device to train on. One CPU thread makes sums, and so scores, the same however many cores are free."""
     if device == "cuda" and not torch.cuda.is_available():
         raise PerfcastError("device is cuda, but torch finds no GPU: set it to auto or cpu")
-    threads = torch.get_num_threads()
+    on_gpu = device != "cpu" and torch.cuda.is_available()
+    threads, was_deterministic = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
     torch.set_num_threads(1)
+    if on_gpu:
+        os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+        torch.use_deterministic_algorithms(True, warn_only=True)
     try:
-        yield torch.device("cuda" if device != "cpu" and torch.cuda.is_available() else "cpu")
+        yield torch.device("cuda" if on_gpu else "cpu")
     finally:
         torch.set_num_threads(threads)
-
-
-def _stream(all_series: Sequence[Series], scored: int) -> np.ndarray:
-    """The windows of parts up to `scored`, end to end, as Lanes' columns. Later parts leave no trace in it."""
-    columns = []
-    for trace, series in enumerate(all_series):
-        target = np.where(series.parts == scored, series.bins, _UNSCORED)
-        own = np.stack([series.earlier(1, scored), np.full(len(target), trace), target])
-        columns.append(own[:, series.parts <= scored])
-    return np.concatenate(columns, axis=1)
-
-
-def _lanes(stream: np.ndarray, count: int, multiple: int, device: torch.device) -> Lanes:
-    """The stream cut into `count` lanes, padded to a length that is a multiple of `multiple`."""
-    length = math.ceil(stream.shape[1] / count / multiple) * multiple
-    padding = np.tile([[UNKNOWN], [0], [_UNSCORED]], count * length - stream.shape[1])
-    return Lanes(*torch.as_tensor(np.hstack([stream, padding]).reshape(3, count, length), device=device))
-
-
-def _losses(network: Network, stretch: Lanes, state: State | None) -> tuple[Tensor, State]:
-    logits, state = network(stretch.previous, stretch.trace, state)
-    losses = torch.nn.functional.cross_entropy(
-        logits.flatten(0, 1), stretch.target.flatten(), ignore_index=_UNSCORED, reduction="none"
-    )
-    return losses.view_as(stretch.target), [part.detach() for part in state]
-
-
-@torch.no_grad()
-def _read(network: Network, lanes: Lanes) -> np.ndarray:
-    """The log-likelihood of each scored window."""
-    network.eval()
-    state, losses = None, []
-    for stretch in lanes.stretches(_READING_STRETCH * network.stride // math.gcd(_READING_STRETCH, network.stride)):
-        own, state = _losses(network, stretch, state)
-        losses.append(own)
-    return -torch.cat(losses, dim=1)[lanes.target != _UNSCORED].double().cpu().numpy()
-
-
-def log_likelihoods(network: Network, series: Series, trace: int) -> np.ndarray:
-    """Of each test window, after reading all the windows before it."""
-    stream = _stream([series], TEST)
-    stream[1] = trace
-    return _read(network, _lanes(stream, 1, network.stride, next(network.parameters()).device))
+        if on_gpu:
+            torch.use_deterministic_algorithms(was_deterministic)
 
 
 def _optimizer(network: Network, settings: Training) -> torch.optim.Optimizer:
@@ -97,55 +53,83 @@ def _optimizer(network: Network, settings: Training) -> torch.optim.Optimizer:
     return adam(network.parameters(), rate, (settings.momentum, 0.999), weight_decay=decay, fused=True)
 
 
-def _steps(network: Network, stream: np.ndarray, settings: Training, seed: int) -> Iterator[float]:
-    """Take one optimisation step after another. Each pass cuts the lanes at new places."""
-    optimizer, rng = _optimizer(network, settings), np.random.default_rng(seed)
-    device = next(network.parameters()).device
-    count = max(1, min(settings.batch, stream.shape[1] // settings.unroll))
-    length = math.ceil(stream.shape[1] / count / settings.unroll) * settings.unroll
+def _steps(
+    network: Network, optimizer: torch.optim.Optimizer, own: lanes.Stream, settings: Training
+) -> Iterator[float]:
+    """Take one step after another. Each pass over the windows cuts the lanes at new places."""
+    total = len(own.rows)
+    count = max(1, min(settings.batch, total // settings.unroll))
+    length = math.ceil(total / count / settings.unroll) * settings.unroll
     while True:
-        circle = (rng.integers(stream.shape[1]) + np.arange(count * length)) % stream.shape[1]
+        circle = (torch.randint(total, ()) + torch.arange(count * length)) % total
         state = None
-        for stretch in _lanes(stream[:, circle], count, settings.unroll, device).stretches(settings.unroll):
-            losses, state = _losses(network, stretch, state)
+        for rows in own.rows[circle].view(count, length).split(settings.unroll, dim=1):
+            scores, is_scored, state = network.log_likelihoods(own.columns, rows, state)
+            score, state = scores.sum() / is_scored.sum().clamp(min=1), [part.detach() for part in state]
             optimizer.zero_grad()
-            losses.mean().backward()
+            (-score).backward()
             torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
             optimizer.step()
-            yield float(losses.detach().mean())
+            yield float(score.detach())
+
+
+def _key(model: str, all_series: Sequence[Series], settings: Training, seed: int) -> str:
+    digest = hashlib.sha256(f"{model} {settings!r} {seed}".encode())
+    for series in all_series:
+        for own in (series, *series.others):
+            digest.update(own.earlier(0, VALIDATION, as_levels=True).tobytes() + own.parts.tobytes())
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+def _since_best(curve: Curve) -> int:
+    """Validations since the best one."""
+    return len(curve) - 1 - int(np.argmax(np.nan_to_num([point[2] for point in curve], nan=-np.inf)))
 
 
 def train(
-    model: str, all_series: Sequence[Series], settings: Training, seed: int, device: torch.device
+    model: str,
+    all_series: Sequence[Series],
+    settings: Training,
+    seed: int,
+    device: torch.device,
+    resume: Path | None = None,
 ) -> tuple[Network, pd.DataFrame]:
     """The network as it was when it did best on validation windows, and its learning curve.
 
     What is validated and kept is a running average of the weights, which is steadier than the last ones.
+    While it trains, a checkpoint is kept at `resume`.
     """
     torch.manual_seed(seed)
     network = NETWORKS[model](settings, len(all_series)).to(device)
-    average, best = copy.deepcopy(network), copy.deepcopy(network)
-    stream = _stream(all_series, VALIDATION)
-    validation = _lanes(stream, min(len(all_series), 16), network.stride, device)
-    curve: list[tuple[int, float, float]] = []
-    losses, best_step, best_score = [], 0, -math.inf
+    average, best, optimizer = copy.deepcopy(network), copy.deepcopy(network), _optimizer(network, settings)
+    parts = {"network": network, "average": average, "best": best}
+    checkpoint = Checkpoint(resume, _key(model, all_series, settings, seed), parts, optimizer)
+    training, validation = (lanes.stream(network, all_series, part) for part in (TRAIN, VALIDATION))
+    lane_count = min(math.ceil(len(validation.rows) / _WINDOWS_IN_LANE), _MOST_VALIDATION_LANES)
+    # Validation reads every window, so on a long series it waits for half a pass.
+    interval = max(settings.validate_every, len(training.rows) // (2 * settings.batch * settings.unroll))
+
+    curve = checkpoint.restore()
+    step = curve[-1][0] if curve else 0
     with Progress() as progress:
-        for step, loss in enumerate(_steps(network, _stream(all_series, TRAIN), settings, seed), 1):
-            losses.append(loss)
-            with torch.no_grad():
-                share = max(1 - settings.averaging, 9 / (step + 8))
-                torch._foreach_lerp_(list(average.parameters()), list(network.parameters()), share)
-            if step % settings.validate_every and step < settings.steps:
-                continue
-            score = float(_read(average, validation).mean())
-            curve.append((step, -float(np.mean(losses)), score))
-            losses.clear()
-            progress.show(f"{model}: step {step:,}, validation {score:.3f} nats a window")
-            if score > best_score:
-                best_step, best_score = step, score
+        while step < settings.steps and (not curve or _since_best(curve) < settings.patience):
+            torch.manual_seed(seed << 32 | step)  # so that the checkpoint need hold no generator's state
+            scores = []
+            for score in islice(_steps(network, optimizer, training, settings), min(interval, settings.steps - step)):
+                scores.append(score)
+                step += 1
+                with torch.no_grad():
+                    share = max(1 - settings.averaging, 9 / (step + 8))
+                    torch._foreach_lerp_(list(average.parameters()), list(network.parameters()), share)
+                progress.show(f"{model}: step {step:,} of at most {settings.steps:,}, {score:.2f} nats a window")
+            validated = lanes.read(average, validation, lane_count)
+            curve.append((step, float(np.mean(scores)), float(validated.mean())))
+            if not _since_best(curve):
                 best.load_state_dict(average.state_dict())
-            if step == settings.steps or step - best_step >= settings.patience * settings.validate_every:
-                break
-    if not best_step:
+            checkpoint.save(curve)
+    checkpoint.discard()
+    if np.isnan(curve[-1 - _since_best(curve)][2]):
         raise PerfcastError(f"{model} diverged: lower its learning_rate")
     return best.eval(), pd.DataFrame(curve, columns=["step", "training", "validation"])

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from perfcast.cache.settings import CacheSettings
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
@@ -12,6 +12,7 @@ from perfcast.gemm.portfolio import Portfolio
 from perfcast.gemm.protocol import Precision, Protocol
 from perfcast.gemm.shapes import Shapes
 from perfcast.gemm.svm_settings import SvmSettings
+from perfcast.partition.settings import Partitioning
 from perfcast.settings import Count, FileName, Positive, Settings, Several
 from perfcast.studies.settings import Study
 from perfcast.tracing.settings import Tracer
@@ -39,6 +40,13 @@ class CacheStudy(CacheSettings):
     workloads: Annotated[tuple[Workload, ...], Field(min_length=1)]
     series: SeriesSettings = Field(default_factory=SeriesSettings)
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)
+    mixer_variants: tuple[Literal["all_series", "unseen"], ...] = ()
+    partition: Partitioning | None = None
+
+    @field_validator("partition")
+    @classmethod
+    def _takes_two(cls, partition: Partitioning | None, checked: ValidationInfo) -> Partitioning | None:
+        return partition if len(checked.data.get("workloads", ())) > 1 else None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -46,7 +54,23 @@ class CacheStudy(CacheSettings):
         line, size = self.series.line_bytes, self.series.cache_bytes
         if line not in self.line_bytes or size not in self.sizes(line):
             raise ValueError(f"series: no cache of {size} bytes with {line}-byte lines is simulated")
+        if (self.partition or self.mixer_variants) and "mixer" not in self.forecast.models:
+            raise ValueError("partition and mixer_variants need the mixer: add it to forecast.models, or unset them")
+        if "all_series" in self.mixer_variants and any(size not in self.sizes(own) for own in self.line_bytes):
+            raise ValueError(f"mixer_variants: all_series needs a cache of {size} bytes at every line size")
+        if "unseen" in self.mixer_variants and len({own.program_name for own in self.workloads}) < 2:
+            raise ValueError("mixer_variants: unseen needs workloads of two programs")
+        if self.partition:
+            self._check_partition(self.partition)
         return self
+
+    def _check_partition(self, partition: Partitioning) -> None:
+        if self.ways or partition.sizes()[0] % self.series.line_bytes:
+            raise ValueError(
+                "partition: allocations must be whole lines of a fully associative cache, or it must be null"
+            )
+        if unknown := {name for mix in partition.mixes or () for name in mix} - {own.name for own in self.workloads}:
+            raise ValueError(f"partition.mixes: there is no workload named {min(unknown)}")
 
 
 class Config(Settings):

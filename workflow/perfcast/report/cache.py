@@ -10,7 +10,7 @@ import pandas as pd
 from perfcast.cache.curves import miss_ratio_curves
 from perfcast.cache.reading import miss_rates, read_misses
 from perfcast.report import cache_figures as draw
-from perfcast.report import predictability
+from perfcast.report import outlook, predictability
 from perfcast.report.page import Answer, Block, Figure, Heading, Table
 from perfcast.report.style import size
 from perfcast.results import CacheResults
@@ -63,11 +63,20 @@ def blocks(folder: CacheResults, study: dict[str, Any]) -> Iterator[Block]:
     yield Figure("cache-miss-ratio", caption, draw.miss_ratio_curves(curves))
 
     yield Heading("Predictability")
-    yield from predictability.blocks(scores, groups)
+    yield from predictability.blocks(scores, {model: folder.model(model) for model in study["forecast"]["models"]})
+    yield from predictability.groups(scores, groups)
     for number, kind, own in reversed(families):
         figure = draw.likelihoods(scores[scores.series.isin(own) & (scores.model != "uniform")], own)
         caption = f"Figure {5 - number}. Log-likelihood of {kind} programs, with 95% intervals. Uniform scores -5.545."
         yield Figure(f"cache-figure-{5 - number}", caption, figure)
+    if study["mixer_variants"]:
+        yield from predictability.variants(pd.read_parquet(folder.table("mixer_variants")))
+    if any(workload["repeat"] for workload in study["workloads"]):
+        yield from predictability.variation(pd.read_parquet(folder.table("variation")))
+    if "mixer" in study["forecast"]["models"]:
+        yield from outlook.forecasts(folder.forecaster)
+    if study["partition"]:
+        yield from outlook.partitioning(folder.table("partitioning"))
     if (shortest := min(map(len, rates.values()))) < _FULL_WINDOWS:
         yield Answer(
             f"This is a quick study of miss rates: its shortest series has {shortest:,} windows, and start-up weighs on"

@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import jinja2
 import matplotlib.figure
@@ -48,7 +48,7 @@ class Table:
 Block = Answer | Heading | Figure | Table | str
 
 
-def write_csv(frame: pd.DataFrame, path: Path) -> None:
+def write_csv(frame: pd.DataFrame, path: Path | TextIO) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe. Signed numbers stay as they are."""
 
     def inert(cell: object) -> object:

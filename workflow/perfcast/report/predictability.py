@@ -1,40 +1,108 @@
 """The part of a report that says how predictable each series is."""
 
+import itertools
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from perfcast.report.page import Answer, Block, Table
+from perfcast.forecast.scores import FEWEST_IN_GROUP, difference, interval
+from perfcast.report import forecast_figures as draw
+from perfcast.report.page import Answer, Block, Figure, Table
 
 _UNINFORMED = ("uniform", "marginal")
+_VARIANTS = {"all_series": "With the other five series", "unseen": "With its program left out of training"}
 
 
 def _wide(scores: pd.DataFrame, cells: pd.Series) -> pd.DataFrame:
     table = scores.assign(cell=cells).pivot(index="series", columns="model", values="cell")
-    return table.loc[scores.series.unique(), scores.model.unique()].rename_axis(columns=None)
+    return table.loc[scores.series.unique(), scores.model.unique()].rename_axis(index="Series", columns=None)
 
 
-def blocks(scores: pd.DataFrame, groups: Mapping[str, str]) -> Iterator[Block]:
-    means = _wide(scores, scores.log_likelihood)
+def _plus_minus(value: float, low: float, high: float) -> str:
+    return f"{value:.2f}" + ("" if np.isnan(low) else f" ± {(high - low) / 2:.2f}")
+
+
+def _with_intervals(scores: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
+    """A row for each series, and their mean with an interval over series."""
+    table = _wide(scores, scores[columns].apply(lambda row: _plus_minus(*row), axis=1))
+    if len(table) > 1:
+        means = [
+            _plus_minus(*interval(own.to_numpy(), len(own))) for _, own in _wide(scores, scores[columns[0]]).items()
+        ]
+        table = pd.concat([table, pd.DataFrame([means], ["(mean of all)"], table.columns)])
+    return table.reset_index(names="Series")
+
+
+def blocks(scores: pd.DataFrame, models: Mapping[str, Path]) -> Iterator[Block]:
+    """`models` are the folders that hold each model."""
+    means, gains = _wide(scores, scores.log_likelihood), _wide(scores, scores.gain)
     overall = means.mean()
     best = overall.idxmax()
     text = f"{best} predicts the next window's miss rate best, at {overall[best]:.2f} nats a window"
     against = [f"{overall[model]:.2f} for {model}" for model in _UNINFORMED if model in overall and model != best]
     text += f", against {' and '.join(against)}." if against else "."
     if len(means) > 1:
-        own = means[best]
-        text += f" By it, {own.idxmax()} is the most predictable ({own.max():.2f})"
-        text += f" and {own.idxmin()} the least ({own.min():.2f})."
+        text += f" By it, {means[best].idxmax()} is the most predictable ({means[best].max():.2f})"
+        text += f" and {means[best].idxmin()} the least ({means[best].min():.2f})."
+        if gains[best].max() > 0:
+            text += f" Its history helps most for {gains[best].idxmax()} ({gains[best].max():.2f} nats over marginal)."
     yield Answer(text)
 
-    cells = scores.log_likelihood.map("{:.2f}".format) + ((scores.high - scores.low) / 2).map(" ± {:.2f}".format)
+    caption = "Mean natural log-likelihood of a test window, with its 95% interval. Higher is more predictable."
+    yield Table("likelihood-by-series", caption, _with_intervals(scores, ["log_likelihood", "low", "high"]))
+    informed = scores[~scores.model.isin(_UNINFORMED)].dropna(subset="gain")
+    if len(informed):
+        caption = "Gain over marginal, in nats. A flat series is predictable without its history, and gains nothing."
+        yield Table("gain-by-series", caption, _with_intervals(informed, ["gain", "gain_low", "gain_high"]))
+    curves = {name: pd.read_parquet(path) for name, own in models.items() if (path := own / "curve.parquet").exists()}
+    if curves:
+        caption = "Learning curves. Training scores are with dropout; the weights kept are those at the dotted line."
+        yield Figure("learning-curves", caption, draw.learning_curves(curves))
+
+
+def groups(scores: pd.DataFrame, labels: Mapping[str, str]) -> Iterator[Block]:
+    means = _wide(scores, scores.log_likelihood)
+    by_group = means.groupby(dict(labels), sort=False)
+    table = by_group.agg(lambda own: _plus_minus(*interval(own.to_numpy(), len(own))))
+    table.insert(0, "Programs", by_group.size())
     yield Table(
-        "likelihood-by-program",
-        "Mean natural log-likelihood of a test window, with its 95% interval. Higher is more predictable.",
-        _wide(scores, cells).rename_axis("Program").reset_index(),
+        "likelihood-by-group",
+        "Log-likelihood by group, with 95% intervals over its programs.",
+        table.reset_index(names="Group"),
     )
-    by_group = means.groupby(dict(groups), sort=False)
-    table = pd.concat([by_group.mean(), overall.to_frame("All").T]).map("{:.2f}".format)
-    table.insert(0, "Programs", [*by_group.size(), len(means)])
-    caption = "The same by group, each program counting once. A few programs say little about a language or a JVM."
-    yield Table("likelihood-by-group", caption, table.rename_axis("Group").reset_index())
+
+    best, rows = means.mean().idxmax(), []
+    for (first, one), (second, other) in itertools.combinations(by_group[best], 2):
+        gap, low, high = difference(one.to_numpy(), other.to_numpy())
+        if min(len(one), len(other)) < FEWEST_IN_GROUP:
+            verdict = f"none: a group has fewer than {FEWEST_IN_GROUP} programs"
+        else:
+            verdict = f"{first if gap > 0 else second} is more predictable" if low * high > 0 else "no clear difference"
+        rows.append((f"{first} ({len(one)})", f"{second} ({len(other)})", _plus_minus(gap, low, high), verdict))
+    if rows:
+        table = pd.DataFrame(rows, columns=["Group (programs)", "Against", "Difference, nats", "Verdict"])
+        yield Table("group-differences", f"Groups against each other, by {best}, with Welch's 95% interval.", table)
+
+
+def variants(scores: pd.DataFrame) -> Iterator[Block]:
+    table = _with_intervals(scores[scores.model != "mixer"], ["gain", "gain_low", "gain_high"]).rename(
+        columns=_VARIANTS
+    )
+    yield Table("mixer-variants", "Change in the mixer's log-likelihood, in nats a window.", table)
+
+
+def variation(runs: pd.DataFrame) -> Iterator[Block]:
+    rows = [
+        (
+            own.series,
+            f"{own.same_bin:.0%}",
+            f"{own.mean_bins_apart:.2f}",
+            f"{own.first_mean_rate:.4g}",
+            f"{own.second_mean_rate:.4g}",
+        )
+        for own in runs.itertuples()
+    ]
+    columns = ["Workload", "Windows in the same bin", "Mean distance, bins", "Mean rate, first run", "Second run"]
+    yield Table("run-to-run", "How much a series varies between two runs.", pd.DataFrame(rows, columns=columns))

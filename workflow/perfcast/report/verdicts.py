@@ -18,4 +18,6 @@ def selection_verdict(metrics: dict[str, Any]) -> list[str]:
         sentences.append(f"Timing noise alone costs {interval(metrics['noise_floor'])}.")
     if count := metrics["unmeasured_choices"]:
         sentences.append(f"{count:,} choices were never timed, and count as their instance's slowest time.")
+    if count := metrics["instances_left_out"]:
+        sentences.append(f"{count:,} instances had a time for one algorithm only, and are left out.")
     return sentences

@@ -27,6 +27,7 @@ class Encoding:
 
     @classmethod
     def fit(cls, features: pd.DataFrame) -> "Encoding":
+        features = features.sort_index(axis=1)
         numeric = list(features.select_dtypes("number"))
         sizes = [own for own in numeric if features[own].min() > 0 and features[own].nunique() >= _FEWEST_SIZE_VALUES]
         products = [[name] for name in numeric]

@@ -23,6 +23,7 @@ class Problem:
     objective: Objective = "relative"
     folds: np.ndarray | None = None  # each instance's fold, or -1 if it is only trained on
     failure_seconds: float | None = None  # by default, PENALTY times the slowest run
+    left_out: int = 0  # instances that had a time for one algorithm only
 
     def __post_init__(self) -> None:
         check_size(len(self.features), len(self.algorithms), self.features.shape[1])

@@ -81,6 +81,7 @@ def select(
     held_out, names = problem.take(rows), np.array(problem.algorithms)
     metrics = evaluate(held_out, chosen, single_best, seed) | {
         "instances": len(problem.features),
+        "instances_left_out": problem.left_out,
         "features": list(problem.features),
         "single_best": problem.algorithms[selector.single_best],
         "model": selector.choices,

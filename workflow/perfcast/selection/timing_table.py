@@ -1,6 +1,7 @@
 """A timing table, one row a trial, as a selection problem."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -74,7 +75,7 @@ def _folds(table: pd.DataFrame, instances: pd.Series) -> np.ndarray | None:
 
 
 def to_problem(table: pd.DataFrame, listed: Sequence[str] | None = None) -> Problem:
-    """An instance's time is its best trial's. Instances are sorted, so the order of rows changes nothing."""
+    """An instance's time is its best trial's. Instances are sorted, so the order of rows and columns changes nothing."""
     algorithms = labels(table["algorithm"])
     refuse_first(algorithms.isna(), table["algorithm"], "is empty: delete the row if it is a note or a total")
     seconds, names = _seconds(table), _feature_names(table, listed)
@@ -86,7 +87,7 @@ def to_problem(table: pd.DataFrame, listed: Sequence[str] | None = None) -> Prob
         is_text = pd.api.types.is_string_dtype(table["instance"])
         keys = table[["instance"]].assign(instance=table["instance"].str.strip() if is_text else table["instance"])
         refuse_first(keys.instance.isna() | (keys.instance == ""), table["instance"], "is empty")
-    instances = keys.groupby(list(keys), dropna=False).ngroup()
+    instances = keys.groupby(sorted(keys), dropna=False).ngroup()
     codes, distinct = pd.factorize(algorithms, sort=True)
     check_size(instances.max() + 1, len(distinct), len(names))
 
@@ -107,4 +108,5 @@ def to_problem(table: pd.DataFrame, listed: Sequence[str] | None = None) -> Prob
         runs,
     )
     folds = _folds(table, instances)
+    problem = replace(problem, left_out=len(runs[0]) - len(compared))
     return problem.take(compared, None if folds is None else folds[compared])

@@ -32,9 +32,15 @@ class Workload(Run):
     name: FileName
     group: Annotated[str, Field(min_length=1)]
     depends_on: tuple[Path, ...] = ()
+    program: str | None = None  # workloads of one program are left out of training together
+    repeat: bool = False
     writes: tuple[Path, ...] = ()
     skip_instructions: Count | None = None
     max_instructions: Positive | None = None
+
+    @property
+    def program_name(self) -> str:
+        return self.program or Path(self.command[0]).name
 
     def files(self) -> list[Path]:
         """The user's files that decide the trace."""

@@ -2,11 +2,12 @@
 
 from torch import Tensor, nn
 
-from perfcast.forecast.networks.network import FromBins, Network, State, ToBins
+from perfcast.forecast.networks.network import State
+from perfcast.forecast.networks.softmax import FromBins, SoftmaxNetwork, ToBins
 from perfcast.forecast.settings import LstmSettings
 
 
-class Lstm(Network):
+class Lstm(SoftmaxNetwork):
     def __init__(self, settings: LstmSettings, traces: int) -> None:
         super().__init__(settings, traces)
         width = settings.width

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from perfcast.forecast.networks.network import FromBins, Network, State, ToBins
+from perfcast.forecast.networks.network import State
+from perfcast.forecast.networks.softmax import FromBins, SoftmaxNetwork, ToBins
 from perfcast.forecast.settings import SampleRnnSettings
 
 
@@ -21,7 +22,7 @@ class _Tier(nn.Module):
         return self.upsample(hidden).reshape(len(frames), -1, hidden.shape[2]), carried
 
 
-class SampleRnn(Network):
+class SampleRnn(SoftmaxNetwork):
     def __init__(self, settings: SampleRnnSettings, traces: int) -> None:
         super().__init__(settings, traces)
         self.frames = low, middle, high = settings.frames

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from perfcast.forecast.networks.network import FromBins, Network, State, ToBins
+from perfcast.forecast.networks.network import State
+from perfcast.forecast.networks.softmax import FromBins, SoftmaxNetwork, ToBins
 from perfcast.forecast.settings import WaveNetSettings
 
 
@@ -25,7 +26,7 @@ class _Layer(nn.Module):
         return torch.tanh(filtered) * torch.sigmoid(gate), history[:, length:]
 
 
-class WaveNet(Network):
+class WaveNet(SoftmaxNetwork):
     def __init__(self, settings: WaveNetSettings, traces: int) -> None:
         super().__init__(settings, traces)
         width, count = settings.width, settings.largest_dilation.bit_length()

@@ -1,0 +1,65 @@
+"""Train the forecaster that users keep, and test it as they will use it: on the future of each run.
+
+Training windows all come before validation ones, and those before test ones.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from perfcast.forecast import stored, training
+from perfcast.forecast.fitting import checkpoint_of
+from perfcast.forecast.forecaster import Forecaster, quantile_bins
+from perfcast.forecast.series import TEST, Series, deal
+from perfcast.forecast.settings import ForecastSettings, SeriesSettings
+from perfcast.forecast.sources import from_miss_tables
+from perfcast.output import whole_folder
+from perfcast.tables import write_table
+
+OUTCOMES = "outcomes.parquet"
+
+
+def _outcomes(forecaster: Forecaster, series: Series, rng: np.random.Generator) -> Iterator[pd.DataFrame]:
+    """For each test window, how it fell in the forecasts made 1, 2, 4... windows before it.
+
+    `rank` is the forecast's cumulative probability at the outcome, drawn at random within the outcome's bin.
+    It is uniform on [0, 1] if the forecasts are calibrated.
+    """
+    stream, first_test = forecaster.stream(), np.argmax(series.parts == TEST)
+    horizons = sorted({*(2 ** np.arange(forecaster.horizon.bit_length())), forecaster.horizon})
+    for read in stream.stretches(series.bins + series.offsets):
+        for horizon in horizons:
+            places = np.flatnonzero((read + horizon - 1 >= first_test) & (read + horizon - 1 < len(series.bins)))
+            if not len(places):
+                continue
+            windows, mixture = read[places] + horizon - 1, stream.mixture(horizon, places)
+            actual = torch.as_tensor(series.bins[windows])
+            low, median, high = quantile_bins(mixture, [0.05, 0.5, 0.95]).T
+            below, within = mixture.up_to(actual - 1).numpy(), mixture.log_probability(actual).numpy()
+            scores = {"log_likelihood": within, "rank": below + rng.random(len(places)) * np.exp(within)}
+            bins = {"bin": series.bins[windows], "low": low, "median": median, "high": high}
+            yield pd.DataFrame({"series": series.name, "window": windows, "horizon": horizon, **bins, **scores})
+
+
+def fit_forecaster(
+    all_series: Sequence[Series], settings: ForecastSettings, seed: int, output: Path, resume: Path | None = None
+) -> None:
+    in_order = settings.split.model_copy(update={"rounds": 1})
+    all_series = [replace(series, parts=deal(len(series.bins), in_order)) for series in all_series]
+    own, rng = settings.training("mixer", settings.horizon), np.random.default_rng(seed)
+    with whole_folder(output) as folder, training.repeatable(settings.device) as device:
+        network, curve = training.train("mixer", all_series, own, seed, device, resume or checkpoint_of(output))
+        stored.save(folder, "mixer", own, network, [series.name for series in all_series], curve)
+        forecaster = Forecaster.load(folder)
+        outcomes = pd.concat(frame for series in all_series for frame in _outcomes(forecaster, series, rng))
+        write_table(folder / OUTCOMES, outcomes)
+
+
+def fit_to_tables(
+    tables: dict[str, Path], which: SeriesSettings, settings: ForecastSettings, seed: int, output: Path
+) -> None:
+    fit_forecaster(from_miss_tables(tables, which, settings.split), settings, seed, output)

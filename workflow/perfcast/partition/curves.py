@@ -1,0 +1,39 @@
+"""Forecast a workload's whole miss curve, one window ahead.
+
+The mixer, reading one series, says which earlier windows the next will resemble. Their curves, the latest
+curves and running means are the inputs of a forest that is trained on the windows before the test ones.
+"""
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import ExtraTreesRegressor
+
+from perfcast.forecast.forecaster import Forecaster
+from perfcast.forecast.series import to_levels
+
+_MEMORIES = (0.5, 0.1, 0.02)
+_PROBES = 4  # sizes whose series the mixer reads
+
+
+def _resembling(forecaster: Forecaster, rates: np.ndarray, curves: np.ndarray) -> np.ndarray:
+    """For each window but the first, earlier curves averaged with the mixer's weights."""
+    stream, parts = forecaster.stream(), []
+    for read in stream.stretches(to_levels(rates[:-1])):
+        lags, weights = stream.resemblances()
+        parts.append(np.einsum("wc,wcu->wu", weights, curves[read[:, None] - lags.clip(min=1)]))
+    return np.concatenate(parts)
+
+
+def forecast_curves(
+    forecaster: Forecaster, curves: np.ndarray, accesses: np.ndarray, first_test: int, seed: int
+) -> np.ndarray:
+    """Expected misses as [window, size], from `first_test` on. Each uses earlier windows alone."""
+    probes = np.linspace(0, curves.shape[1] - 1, _PROBES).astype(int)
+    guesses = [_resembling(forecaster, curves[:, size] / accesses.clip(min=1), curves) for size in probes]
+    guesses += [pd.DataFrame(curves[:-1]).ewm(alpha=memory).mean().to_numpy() for memory in _MEMORIES]
+    recent = [np.vstack([curves[:1].repeat(lag, axis=0), curves[: len(curves) - 1 - lag]]) for lag in range(3)]
+    base = np.mean(guesses[:_PROBES], axis=0)
+    inputs = np.hstack([base, *(own[:, probes] - base[:, probes] for own in (*guesses, *recent)), accesses[:-1, None]])
+    forest = ExtraTreesRegressor(100, min_samples_leaf=5, max_features=0.33, random_state=seed)
+    forest.fit(inputs[: first_test - 1], (curves[1:] - base)[: first_test - 1])
+    return (base[first_test - 1 :] + forest.predict(inputs[first_test - 1 :])).clip(min=0)

@@ -1,0 +1,81 @@
+"""The report on forecasts of each run's future, and on sharing a cache by them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from perfcast.report import cache_figures, predictability
+from perfcast.report import forecast_figures as draw
+from perfcast.report.page import Answer, Block, Figure, Heading, Table
+from perfcast.report.style import percent, size
+from perfcast.tables import read_facts
+
+_POLICIES = {
+    "best_fixed": "Best fixed split",
+    "last_window": "Last window",
+    "last_window_with_refills": "Last window, minding refills",
+    "forecast": "Forecast",
+    "oracle": "Oracle",
+}
+
+
+def forecasts(forecaster: Path) -> Iterator[Block]:
+    outcomes = pd.read_parquet(forecaster / "outcomes.parquet")
+    outcomes["covered"], furthest = outcomes["rank"].between(0.05, 0.95), outcomes.horizon.max()
+    covered = outcomes.groupby("horizon").covered.mean()
+    yield Answer(
+        f"The forecaster's 90% intervals hold {covered[1]:.1%} of next windows,"
+        f" and {covered[furthest]:.1%} at {furthest} ahead."
+    )
+    yield Heading("Forecasts")
+    yield "The mixer is here trained on the start of each run and tested on its end, with frozen weights."
+    yield Figure("forecast-bands", "Forecasts of the next window, for the first test windows.", draw.bands(outcomes))
+    caption = "Calibration, with ties within a bin drawn at random, and how predictability decays with the horizon."
+    yield Figure("forecast-calibration", caption, draw.calibration_and_decay(outcomes))
+    table = (
+        outcomes.pivot_table("log_likelihood", "series", "horizon", sort=False)
+        .map("{:.2f}".format)
+        .add_suffix(" ahead")
+    )
+    table["90% interval holds"] = outcomes[outcomes.horizon == 1].groupby("series").covered.mean().map(percent)
+    yield Table("forecast-horizons", "Log-likelihood by horizon, in nats.", table.reset_index(names="Series"))
+
+
+def partitioning(path: Path) -> Iterator[Block]:
+    cache, misses = read_facts(path), pd.read_parquet(path).pivot_table("misses", "mix", "policy", sort=False)
+    total = misses.sum()
+    gaps = [total[name] - total.oracle for name in ("last_window", "last_window_with_refills")]
+    text = f"Sharing {size(cache['cache_bytes'])} by forecasts changes misses by"
+    text += f" {percent(total.forecast / max(total.equal, 1) - 1, True)} against an equal split."
+    if min(gaps) > 0:
+        closed = [percent(1 - (total.forecast - total.oracle) / gap) for gap in gaps]
+        text += f" It closes {closed[0]} of the gap from last-window partitioning to the oracle"
+        text += f" ({closed[1]} if that minds refills too)."
+    yield Answer(text)
+    yield Heading("Partitioning")
+    yield (
+        f"Each mix shares the cache in {cache['allocations']} allocations, over the last windows of its runs."
+        " Lines that a partition gains are charged as misses. The best fixed split and the oracle use hindsight."
+        " The model leaves out time: every workload runs one window a step, whatever it misses. It also leaves out"
+        " set conflicts, write-backs, shared data and the cost of knowing each miss curve."
+    )
+    misses = pd.concat([misses, total.to_frame("(all mixes)").T])
+    table = (misses[list(_POLICIES)].div(misses.equal.clip(lower=1), axis=0) - 1).map(lambda own: percent(own, True))
+    table.insert(0, "Equal split, misses", misses.equal.map("{:,.0f}".format))
+    yield Table(
+        "partitioning",
+        "Change in total misses against an equal split.",
+        table.rename(columns=_POLICIES).reset_index(names="Mix"),
+    )
+
+
+def of_forecast(folder: Path) -> Iterator[Block]:
+    """The whole report on what `forecast` wrote."""
+    scores = pd.read_parquet(folder / "scores.parquet")
+    yield Heading("Predictability")
+    yield from predictability.blocks(scores, {model: folder / "models" / model for model in scores.model.unique()})
+    figure = cache_figures.likelihoods(scores, dict.fromkeys(scores.series, ""))
+    yield Figure("likelihoods", "Log-likelihood, with 95% intervals.", figure)
+    if "mixer" in set(scores.model):
+        yield from forecasts(folder / "forecaster")
