@@ -34,8 +34,8 @@ def problem_of(tmp_path, text, features=None):
 def test_same_problem_however_saved(tmp_path, saved):
     problem = problem_of(tmp_path, SAVED_AS[saved])
     assert problem.algorithms == ["carma", "mkl"]
-    assert problem.features.to_dict("list") == {"size": [64, 1024], "kind": ["c", "a b"]}
-    assert problem.seconds().tolist() == [[2, 3], [1.25, 0.5]]
+    assert problem.features.to_dict("list") == {"size": [1024, 64], "kind": ["a b", "c"]}
+    assert problem.seconds().tolist() == [[1.25, 0.5], [2, 3]]
 
 
 def test_parquet_reads_as_csv_does(tmp_path):

@@ -75,7 +75,7 @@ def _folds(table: pd.DataFrame, instances: pd.Series) -> np.ndarray | None:
 
 
 def to_problem(table: pd.DataFrame, listed: Sequence[str] | None = None) -> Problem:
-    """An instance's time is its best trial's. Instances are sorted, so the order of rows and columns changes nothing."""
+    """An instance's time is its best trial's. The order of rows and of columns changes nothing."""
     algorithms = labels(table["algorithm"])
     refuse_first(algorithms.isna(), table["algorithm"], "is empty: delete the row if it is a note or a total")
     seconds, names = _seconds(table), _feature_names(table, listed)
