@@ -5,9 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import ScalarFormatter
 
-from perfcast.report.style import BLUE, GREY, MARKERS, SKY, VERMILION, label, panels
+from perfcast.report.style import BLUE, GREY, MARKERS, SKY, VERMILION, label, panels, plain_ticks
 
 _SHOWN_WINDOWS = 200
 _SHOWN_SERIES = 12
@@ -55,7 +54,7 @@ def calibration_and_decay(outcomes: pd.DataFrame) -> Figure:
     decay.plot(means, color=BLUE, alpha=0.35, linewidth=0.8)[0].set_label("each series")
     decay.plot(means.mean(axis=1), color=VERMILION, marker="o", markersize=4, label="mean")
     decay.set_xscale("log", base=2)
-    decay.xaxis.set_major_formatter(ScalarFormatter())
+    plain_ticks(decay.xaxis)
     decay.set(xlabel="windows ahead", ylabel="log-likelihood, nats a window")
     decay.legend()
     return figure

@@ -17,6 +17,7 @@ def _cubes() -> tuple[Figure, list[Any]]:
     for own, azimuth in zip(axes, _VIEWS, strict=True):
         own.view_init(20, azimuth)
         own.set(xlabel="m (rows of A)", ylabel="k (columns of A)", zlabel="n (columns of B)")
+        own.patch.set_alpha(0)  # else it hides its neighbour's label
         own.set_box_aspect(None, zoom=0.88)
     return figure, axes
 

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure as Drawing
 
 from perfcast.report.page import Answer, Block, Figure, Table
-from perfcast.report.style import BLUE, GREY, MARKERS, PALETTE, label, panels
+from perfcast.report.style import BLUE, GREY, MARKERS, PALETTE, label, panels, plain_ticks
 from perfcast.report.verdicts import interval, selection_verdict
 from perfcast.tables import read_facts
 
@@ -40,6 +40,7 @@ def _choices(predictions: pd.DataFrame, features: list[str]) -> Drawing:
             own.scatter(rows[across], rows[up], s=14, marker=marker, color=PALETTE[number % len(PALETTE)], label=name)
         scales = ["log" if 0 < 20 * shown[name].min() < shown[name].max() else "linear" for name in (across, up)]
         own.set(xlabel=across, ylabel=up, xscale=scales[0], yscale=scales[1])
+        plain_ticks(own.xaxis, own.yaxis)
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return figure
 

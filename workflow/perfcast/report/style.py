@@ -5,8 +5,10 @@ import textwrap
 from typing import Any
 
 import numpy as np
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.ticker import NullFormatter
 
 # Okabe and Ito's palette, which stays distinct with every common kind of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, YELLOW, GREY = PALETTE = (
@@ -35,6 +37,13 @@ def panels(count: int, columns: int, height: float, **options: Any) -> tuple[Fig
     for spare in axes[count:]:
         spare.remove()
     return figure, axes[:count]
+
+
+def plain_ticks(*axes: Axis) -> None:
+    """A log scale's own labels are mathematical text, which STYLE turns off."""
+    for axis in axes:
+        axis.set_major_formatter("{x:g}")
+        axis.set_minor_formatter(NullFormatter())
 
 
 def label(name: str, width: int = 30) -> str:
