@@ -1,5 +1,5 @@
 # Long enough to publish from: ./run --configfile examples/full.yaml
-# Keys here replace those of config.yaml. On two cores, expect about half a day, most of it timing GEMM.
+# Keys here replace those of config.yaml. The paper's protocol for GEMM alone takes several hours.
 run: full
 
 gemm:

@@ -70,7 +70,7 @@ def programs(table):
 
 
 @pytest.mark.parametrize("cache", [{"window": 9973}, {"window": 9973, "line_bytes": "8,256", "ways": 2}])
-def test_the_tracers_agree_exactly(traced, tmp_path, text, cache):
+def test_the_tracers_agree(traced, tmp_path, text, cache):
     (tmp_path / "short").write_text(text.read_text()[:9000])
     # The same environment puts the stack at the same addresses.
     same = {"env": {"VALGRIND_LIB": str(tool_folder(find_valgrind()))}, "cache": CacheSettings.parse(cache)}

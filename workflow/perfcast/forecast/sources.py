@@ -17,7 +17,7 @@ from perfcast.forecast.series import Series
 from perfcast.forecast.settings import SeriesSettings, Split
 from perfcast.user_table import refuse_first
 
-MAX_WINDOWS = 10**7
+MAX_WINDOWS = 5 * 10**6
 
 
 def check_rates(column: pd.Series) -> pd.Series:

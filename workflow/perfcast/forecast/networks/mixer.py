@@ -21,6 +21,7 @@ _FREE = 6  # components that follow no candidate
 _STEP_SCALES = (1.0, 8.0)
 _CANDIDATE_FEATURES = 2 * DISTANCES + 9
 _NOT_CHOSEN = -1e4
+_STRETCH = 2**16  # windows matched at a time, which bounds the memory for their single-precision distances
 
 
 class Mixture(NamedTuple):
@@ -91,10 +92,10 @@ class Mixer(Network):
         self.verdict = nn.Sequential(nn.Linear(narrow, narrow), nn.ReLU(), nn.Linear(narrow, 4))
 
     def inputs(self, series: Series, trace: int, last_visible: int) -> dict[str, np.ndarray]:
-        columns = series, *series.others
-        return Reader(self.series_count).read(
-            np.stack([own.earlier(1, last_visible, as_levels=True) for own in columns], axis=1)
-        )
+        levels = [own.earlier(1, last_visible, as_levels=True) for own in (series, *series.others)]
+        stretches = np.split(np.stack(levels, axis=1), range(_STRETCH, len(series.bins), _STRETCH))
+        pieces = list(map(Reader(self.series_count).read, stretches))
+        return {name: np.concatenate([own.pop(name) for own in pieces]) for name in list(pieces[0])}
 
     def summarise(self, columns: Columns, rows: Tensor, state: State | None) -> tuple[Tensor, State]:
         """The GRU's reading of all that came before each row."""
