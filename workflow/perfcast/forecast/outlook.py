@@ -14,7 +14,7 @@ import torch
 from perfcast.forecast import stored, training
 from perfcast.forecast.fitting import checkpoint_of
 from perfcast.forecast.forecaster import Forecaster, quantile_bins
-from perfcast.forecast.series import TEST, Series, deal
+from perfcast.forecast.series import TEST, Series, deal_in_order
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
 from perfcast.output import whole_folder
@@ -48,8 +48,7 @@ def _outcomes(forecaster: Forecaster, series: Series, rng: np.random.Generator) 
 def fit_forecaster(
     all_series: Sequence[Series], settings: ForecastSettings, seed: int, output: Path, resume: Path | None = None
 ) -> None:
-    in_order = settings.split.model_copy(update={"rounds": 1})
-    all_series = [replace(series, parts=deal(len(series.bins), in_order)) for series in all_series]
+    all_series = [replace(series, parts=deal_in_order(len(series.bins), settings.split)) for series in all_series]
     own, rng = settings.training("mixer", settings.horizon), np.random.default_rng(seed)
     with whole_folder(output) as folder, training.repeatable(settings.device) as device:
         network, curve = training.train("mixer", all_series, own, seed, device, resume or checkpoint_of(output))

@@ -41,6 +41,11 @@ def deal(length: int, split: Split) -> np.ndarray:
     return parts
 
 
+def deal_in_order(length: int, split: Split) -> np.ndarray:
+    """The chronological split. The forecaster and what is scored with it must share it, or the future leaks."""
+    return deal(length, split.model_copy(update={"rounds": 1}))
+
+
 @dataclass(frozen=True)
 class Series:
     name: str

@@ -7,7 +7,7 @@ import pandas as pd
 
 from perfcast.cache.reading import whole_windows
 from perfcast.forecast.forecaster import Forecaster
-from perfcast.forecast.series import TEST, deal
+from perfcast.forecast.series import TEST, deal_in_order
 from perfcast.forecast.settings import SeriesSettings, Split
 from perfcast.forecast.training import repeatable
 from perfcast.partition import policies
@@ -51,7 +51,7 @@ def compare(
     model, workloads = Forecaster.load(forecaster), {}
     for name, table in tables.items():
         curves, accesses = read_curves(table, which, cache)
-        first = int(np.argmax(deal(len(curves), split.model_copy(update={"rounds": 1})) == TEST))
+        first = int(np.argmax(deal_in_order(len(curves), split) == TEST))
         with repeatable("cpu"):
             workloads[name] = (
                 curves[first:],
