@@ -9,4 +9,6 @@ include: ROOT / "workflow/Snakefile"
 
 rule all:
     input:
-        plan.outputs(),
+        jobs.outputs(),
+    message:
+        "all"

@@ -4,7 +4,6 @@ run: default # results go to results/<run>/
 seed: 0
 
 gemm:
-  machine: local
   precisions: [float64]
   shapes: { smallest: 64, largest: 1024, grid: 6, test: 100 } # 6 x 6 x 6 training shapes
   timing: { trials: 5, min_seconds: 0.015 }

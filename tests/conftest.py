@@ -7,6 +7,9 @@ import pytest
 
 from perfcast.toolchain.programs import find
 
+# Snakemake's SLURM plugin looks for a controller whenever it loads. No test may reach a real one.
+os.environ["SLURM_CONF"] = os.devnull
+
 
 @pytest.fixture(scope="session")
 def public_data():

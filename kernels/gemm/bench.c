@@ -4,22 +4,22 @@
  *   shape BYTES M K N TA TB SEED         makes random matrices, A and B transposed if TA and TB are 1, and answers "ok"
  *   check NAME THREADS DEPTH             answers "ok" if the algorithm computes their product, else "wrong"
  *   time NAME THREADS DEPTH SECONDS      answers with the seconds for one product, over at least SECONDS
+ *
+ * Its arguments, if any, are the CPUs to pin an algorithm's threads to, in order.
  */
 #define _GNU_SOURCE
 #include "check.h"
+#include "threads.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #define MAX_LIBRARIES 8
 #define ALIGNMENT 4096
-#define LONGEST_WAIT_SECONDS 2.0
 
 static struct {
     char name[16];
@@ -34,33 +34,6 @@ static double now(void)
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
     return time.tv_sec + 1e-9 * time.tv_nsec;
-}
-
-static int running_threads(void)
-{
-    DIR *tasks = opendir("/proc/self/task");
-    if (!tasks)
-        err(1, "/proc/self/task");
-    int running = 0;
-    for (struct dirent *task; (task = readdir(tasks));) {
-        char path[300], state;
-        snprintf(path, sizeof path, "/proc/self/task/%s/stat", task->d_name);
-        FILE *file = task->d_name[0] == '.' ? NULL : fopen(path, "r");
-        if (file) {
-            running += fscanf(file, "%*d (%*[^)]) %c", &state) == 1 && state == 'R';
-            fclose(file);
-        }
-    }
-    closedir(tasks);
-    return running;
-}
-
-/* Threads that the last algorithm left spinning would take cores from the next. */
-static void wait_for_idle_threads(void)
-{
-    for (double start = now(); running_threads() > 1; usleep(200))
-        if (now() - start > LONGEST_WAIT_SECONDS)
-            errx(1, "a library's idle threads never stop spinning");
 }
 
 static char *matrix(int rows, int columns)
@@ -101,6 +74,10 @@ static bool check(const struct algorithm *algorithm)
 static double time_trial(const struct algorithm *algorithm, double least_seconds)
 {
     wait_for_idle_threads();
+    if (begin_pinning()) {
+        multiply(algorithm, &product);
+        pin_threads_that_ran();
+    }
     multiply(algorithm, &product); /* warms the cache and wakes the threads */
     long done = 0, more = 1;
     for (double start = now();;) {
@@ -114,13 +91,14 @@ static double time_trial(const struct algorithm *algorithm, double least_seconds
     }
 }
 
-int main(void)
+int main(int count, char **arguments)
 {
     char line[8192], name[16], path[4096];
     int bytes, m, k, n, flip_a, flip_b, threads, depth;
     unsigned long long number;
     double seconds;
     setlinebuf(stdout);
+    set_pinned_cpus(count - 1, arguments + 1);
     while (fgets(line, sizeof line, stdin)) {
         if (sscanf(line, "library %15s %4095[^\n]", name, path) == 2 && loaded < MAX_LIBRARIES) {
             if (!(libraries[loaded].blas = blas_open(name, path)))
@@ -134,6 +112,7 @@ int main(void)
             puts(check(&(struct algorithm){library(name), threads, depth}) ? "ok" : "wrong");
         } else if (sscanf(line, "time %15s %d %d %lf", name, &threads, &depth, &seconds) == 4) {
             printf("%.17g\n", time_trial(&(struct algorithm){library(name), threads, depth}, seconds));
+            unpin_threads();
         } else {
             errx(1, "unknown request: %s", line);
         }

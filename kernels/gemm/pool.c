@@ -29,6 +29,8 @@ static struct worker {
     size_t buffer_bytes;
 } workers[MAX_WORKERS];
 
+bool pool_is_pinned;
+
 static long long nanoseconds(void)
 {
     struct timespec now;
@@ -69,7 +71,7 @@ static void keep_off_this_cpu(struct worker *worker)
 {
     cpu_set_t allowed[8];
     int cpu = sched_getcpu();
-    if (cpu < 0 || sched_getaffinity(0, sizeof allowed, allowed) != 0)
+    if (pool_is_pinned || cpu < 0 || sched_getaffinity(0, sizeof allowed, allowed) != 0)
         return;
     if (CPU_COUNT_S(sizeof allowed, allowed) > 1)
         CPU_CLR_S(cpu, sizeof allowed, allowed);

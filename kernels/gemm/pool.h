@@ -6,6 +6,9 @@
 
 #define MAX_WORKERS 1024
 
+/* Set by a caller that places the workers itself. */
+extern bool pool_is_pinned;
+
 /* Have an idle worker call task(argument). Returns false if its thread can't be started. */
 bool pool_start(int worker, void (*task)(const void *), const void *argument);
 void pool_wait(int worker);

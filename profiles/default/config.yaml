@@ -1,5 +1,7 @@
+# Snakemake reads this with every other profile too, and its keys win.
 cores: all
 rerun-incomplete: true
 show-failed-logs: true
-# A job's recipe already holds its settings and a digest of its code.
+# perfcast decides what is out of date, from each job's settings, files and code.
 rerun-triggers: mtime
+quiet: [host, reason]

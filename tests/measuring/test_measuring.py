@@ -10,7 +10,7 @@ import pytest
 from perfcast.errors import PerfcastError
 from perfcast.measuring.adaptive import adaptive, undecided
 from perfcast.measuring.journal import Journal
-from perfcast.measuring.settings import Sampler
+from perfcast.measuring.settings import Placement, Sampler
 from perfcast.measuring.shards import merge, write_shard
 from perfcast.measuring.trials import Subject, exhaustive
 from perfcast.studies.settings import Commands, Study
@@ -65,11 +65,11 @@ def test_adaptive_keeps_its_budget_drops_the_hopeless_and_seeks_the_boundary():
 @pytest.mark.parametrize("trials", [2, Sampler(budget_seconds=10**6, trials=1)], ids=["exhaustive", "adaptive"])
 def test_finished_instances_survive_an_interruption(tmp_path, trials):
     with pytest.raises(KeyboardInterrupt):
-        write_shard(Simulated(interrupt_at=25), INSTANCES[:12], trials, 0, {}, tmp_path / "shard.parquet")
+        write_shard(Simulated(interrupt_at=25), INSTANCES[:12], trials, 0, Placement(), {}, tmp_path / "shard.parquet")
     (journal,) = tmp_path.iterdir()
     with journal.open("a") as file:
         file.write('[{"x": 3}, {"lo')
-    write_shard(resumed := Simulated(), INSTANCES[:12], trials, 0, {}, tmp_path / "shard.parquet")
+    write_shard(resumed := Simulated(), INSTANCES[:12], trials, 0, Placement(), {}, tmp_path / "shard.parquet")
     table = pd.read_parquet(tmp_path / "shard.parquet")
     assert table.x.unique().tolist() == [own["x"] for own in INSTANCES[:12]]
     assert len(resumed.calls) == len(table) - 24
@@ -77,19 +77,20 @@ def test_finished_instances_survive_an_interruption(tmp_path, trials):
 
 
 def test_unlike_machines_are_not_pooled_or_extended(tmp_path):
-    here, there = tmp_path / "here.parquet", tmp_path / "there.parquet"
-    write_shard(Simulated(), INSTANCES[:1], 1, 0, {}, here)
+    here, there = tmp_path / "shards/here.parquet", tmp_path / "shards/there.parquet"
+    write_shard(Simulated(), INSTANCES[:1], 1, 0, Placement(), {}, here)
     facts = read_facts(here)
     facts["machine"]["cpu"] = facts["set_up"]["cpu"] = "another CPU"
     write_table(there, pd.read_parquet(here), facts)
     with pytest.raises(PerfcastError, match="can't be pooled"):
         merge([(here, {}), (there, {})], tmp_path / "merged.parquet")
-    with pytest.raises(PerfcastError, match="holds timings from another CPU"):
-        write_shard(Simulated(), INSTANCES[:1], 1, 0, {}, tmp_path / "new.parquet")
+    here.unlink()
+    with pytest.raises(PerfcastError, match=r"holds timings from \d+ x another CPU"):
+        write_shard(Simulated(), INSTANCES[:1], 1, 0, Placement(), {}, tmp_path / "shards/new.parquet")
 
 
 def subject_of(command, value="v", **settings):
-    subject = CommandSubject(Commands(algorithms={"a": command, "b": "true"}, **settings))
+    subject = CommandSubject(Commands(algorithms={"a": command, "b": "true"}, **settings), {})
     subject.prepare({"x": value, "y": "{x}"})
     return subject
 

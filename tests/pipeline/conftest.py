@@ -1,10 +1,10 @@
 import pytest
 
-from pipeline.study import Study
+from study import Study
 
 
 @pytest.fixture(scope="session")
 def finished(tmp_path_factory):
     study = Study.create(tmp_path_factory.mktemp("finished") / "my study")
-    study.snakemake()
+    study.printed = study.snakemake().stdout
     return study

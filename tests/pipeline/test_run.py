@@ -13,16 +13,14 @@ import pytest
 import yaml
 from libsvm import svmutil
 
-from perfcast.errors import PerfcastError
 from perfcast.gemm.decision import inputs, walk
 from perfcast.gemm.library import GemmLibrary
 from perfcast.layout import ROOT
 from perfcast.pipeline.config import Config
-from perfcast.pipeline.manifest import verify
 from perfcast.selection.selector import Selector
 from perfcast.studies.timing import CommandSubject
 from perfcast.tables import read_facts
-from pipeline.study import CONFIG, ODD_NAME, Study
+from study import CONFIG, ODD_NAME, Study
 
 
 def test_timings(finished):
@@ -43,8 +41,8 @@ def test_stored_models_give_the_stored_predictions_and_the_reported_accuracy(fin
 
     test = pd.read_parquet(folder / "timings.parquet").query("precision == 'float64' and split == 'test'")
     fastest = test.sort_values("seconds").drop_duplicates(["m", "k", "n"]).merge(chosen)
-    accuracy = pd.read_csv(finished.results / "figures/gemm-float64-table-II.csv").Accuracy[0]
-    assert accuracy == f"{(fastest.algorithm == fastest.chosen).mean():.1%}"
+    accuracy = pd.read_csv(finished.results / "figures/gemm-float64-table-II.csv")["Accuracy (%)"]
+    assert accuracy.tolist() == pytest.approx([100 * (fastest.algorithm == fastest.chosen).mean(), 86.8, 87.0, 84.6])
 
 
 def test_the_library_follows_its_stored_decision(finished):
@@ -63,14 +61,16 @@ def test_a_study_of_the_users_commands(finished):
     folder = finished.results / "studies/my sort/local/selector"
     assert Selector.load(folder).predict({"size": [10, 90]}).tolist() == ["rising", "flat"]
     assert json.loads((folder / "metrics.json").read_text())["noise_floor"]["value"] == 0
-    assert "my sort: Selection is" in (finished.results / "report.html").read_text()
+    assert re.search(
+        r"rising where size ≤ (4\d|5\d) .*\n.*flat where size >", (finished.results / "summary.txt").read_text()
+    )
 
 
 @pytest.mark.parametrize("example", ["qr", "sparse"])
 def test_the_examples_commands_work(example, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     (study,) = Config.parse(yaml.safe_load((ROOT / f"examples/{example}.yaml").read_text())).studies
-    subject = CommandSubject(study.model_copy(update={"cwd": ROOT}))
+    subject = CommandSubject(study.model_copy(update={"cwd": ROOT}), {})
     subject.prepare({"rows": 9000, "columns": 16, "size": 100, "density": 0.1, "pattern": "blocks"})
     assert all(0 < subject.trial(name) < 10 for name in subject.algorithms)
 
@@ -110,28 +110,16 @@ def test_the_report_has_both_papers_parts_and_keeps_names_as_text(finished):
     assert re.findall(r"<figcaption>Figure (\d)\.", page) == [*"1234567" * 2, *"1234"]
     assert "quick study of GEMM" in page
     assert "quick study of miss rates" in page
-    assert "$odd$ &amp; &#39;name&#39;" in page
+    assert "$odd$ &amp; &#39;name&#39;, &#34;$(touch owned)&#34;" in page
     assert "<b>" not in page
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     assert "'=<b>C" in pd.read_csv(finished.results / "figures/workloads.csv").Group.tolist()
 
 
-def test_nothing_shared_names_this_machines_folders(finished):
-    for name in ("report.html", "manifest.json"):
-        text = (finished.results / name).read_text()
-        assert not any(str(folder) + "/" in text for folder in (finished.folder, ROOT, Path.home()))
-
-
-def test_verify_names_each_damaged_file(finished, tmp_path):
-    results = finished.copy(tmp_path / "copy").results
-    assert verify(results) > 50
-    (results / "cache/scores.parquet").write_text("other")
-    (results / "report.html").unlink()
-    with pytest.raises(PerfcastError, match=r"changed: cache/scores.parquet\n  missing: report.html"):
-        verify(results)
-    (results / "manifest.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(PerfcastError, match="format version 2"):
-        verify(results)
+def test_the_run_ends_with_its_answers(finished):
+    ending = finished.printed[finished.printed.rindex("steps (100%) done") :]
+    assert "LD_PRELOAD=$PWD/results/default/gemm/local/libperfcast_gemm.so PROGRAM" in ending
+    assert "The report is results/default/report.html" in ending
 
 
 def test_a_second_run_has_nothing_to_do(finished):

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from perfcast.errors import PerfcastError
 
+STAGING = ".partial-"
 _OURS = ".perfcast"  # marks a folder that may be replaced whole
 
 
@@ -17,7 +18,7 @@ _OURS = ".perfcast"  # marks a folder that may be replaced whole
 def _staged(path: Path) -> Iterator[Path]:
     """A name beside `path`, so on the same file system, that is removed afterwards."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with TemporaryDirectory(dir=path.parent, prefix=".partial-") as scratch:
+    with TemporaryDirectory(dir=path.parent, prefix=STAGING) as scratch:
         yield Path(scratch) / path.name
 
 

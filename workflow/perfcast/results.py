@@ -3,6 +3,16 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+LEARNING_CURVE = "curve.parquet"  # in a network's folder
+OUTCOMES = "outcomes.parquet"  # in the forecaster's
+_PORTFOLIO = "portfolio-"
+
+
+def machine_folder(shard: Path) -> Path:
+    """The folder around a shard in which every measurement is from one type of machine."""
+    owner = shard.parent.parent
+    return owner.parent if owner.name.startswith(_PORTFOLIO) and owner.parent.parent.name == "gemm" else owner
+
 
 @dataclass(frozen=True)
 class TimingResults:
@@ -14,8 +24,12 @@ class TimingResults:
     def wildcard(self, path: Path) -> str:
         return str(path.relative_to(self.run))
 
+    @property
+    def shards(self) -> Path:
+        return self.root / "shards"
+
     def shard(self, name: str) -> Path:
-        return self.root / "shards" / f"{name}.parquet"
+        return self.shards / f"{name}.parquet"
 
     def table(self, name: str) -> Path:
         return self.root / f"{name}.parquet"
@@ -31,7 +45,7 @@ class GemmResults(TimingResults):
         return self.root / "paper"
 
     def portfolio(self, precision: str) -> TimingResults:
-        return TimingResults(self.run, self.root / f"portfolio-{precision}")
+        return TimingResults(self.run, self.root / f"{_PORTFOLIO}{precision}")
 
     @property
     def decision(self) -> Path:
@@ -47,8 +61,12 @@ class GemmResults(TimingResults):
 class CacheResults:
     root: Path
 
+    @property
+    def shards(self) -> Path:
+        return self.root / "shards"
+
     def shard(self, name: str) -> Path:
-        return self.root / "shards" / f"{name}.parquet"
+        return self.shards / f"{name}.parquet"
 
     def misses(self, workload: str) -> Path:
         return self.root / "misses" / f"{workload}.parquet"
@@ -95,5 +113,13 @@ class Results:
         return self.root / "manifest.json"
 
     @property
-    def recipes(self) -> Path:
-        return self.root / ".recipes"
+    def summary(self) -> Path:
+        return self.root / "summary.txt"
+
+    @property
+    def ledger(self) -> Path:
+        return self.root / "measurements.json"
+
+    @property
+    def marks(self) -> Path:
+        return self.root / ".made"

@@ -82,4 +82,12 @@ def _file_name(name: str) -> str:
     return name
 
 
+def _folder_name(name: str) -> str:
+    """These names are in the paths that a cluster's executor puts in shell commands, and quotes only in part."""
+    if not re.fullmatch(r"\w[\w .+@-]*", name):
+        raise ValueError("must be letters, digits, spaces and . _ + - @, and start with a letter or digit")
+    return name
+
+
 FileName = Annotated[str, AfterValidator(_file_name)]
+FolderName = Annotated[FileName, AfterValidator(_folder_name)]

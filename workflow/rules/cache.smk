@@ -1,85 +1,95 @@
 rule misses:
     input:
-        plan.outputs("trace", "publish_misses"),
+        jobs.outputs("publish_misses"),
 
 
 rule forecasts:
     input:
-        plan.outputs("trace", "publish_misses", "compare_runs", "fit_model", "score_models", "fit_forecaster"),
+        jobs.outputs("publish_misses", "compare_runs", "fit_baseline", "fit_network", "score_models", "fit_forecaster"),
 
 
-rule trace:
+rule partitioning:
     input:
-        unpack(plan.inputs("trace", "shard")),
+        jobs.outputs("partition"),
+
+
+use rule job as trace with:
+    input:
+        jobs.inputs("trace"),
     output:
-        results.cache.shard("{shard}"),
+        results.cache.shard("{name}"),
     log:
-        f"{logs}/trace/{{shard}}.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/trace/{name}.log",
+    wildcard_constraints:
+        name=jobs.names("trace"),
 
 
-rule publish_misses:
+use rule job as publish_misses with:
     input:
-        unpack(plan.inputs("publish_misses", "workload")),
+        jobs.inputs("publish_misses"),
     output:
-        results.cache.misses("{workload}"),
+        results.cache.misses("{name}"),
     log:
-        f"{logs}/publish_misses/{{workload}}.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/publish_misses/{name}.log",
+    wildcard_constraints:
+        name=jobs.names("publish_misses"),
 
 
-rule compare_runs:
+use rule job as compare_runs with:
     input:
-        unpack(plan.inputs("compare_runs")),
+        jobs.inputs("compare_runs"),
     output:
         results.cache.table("variation"),
     log:
-        f"{logs}/compare_runs.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/compare_runs.log",
 
 
-rule fit_model:
+use rule job as fit_baseline with:
     input:
-        unpack(plan.inputs("fit_model", "model")),
+        jobs.inputs("fit_baseline"),
     output:
-        directory(results.cache.model("{model,[a-z0-9-]+}")),
+        directory(results.cache.model("{name}")),
     log:
-        f"{logs}/fit_model/{{model}}.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/fit_baseline/{name}.log",
+    wildcard_constraints:
+        name=jobs.names("fit_baseline"),
 
 
-rule score_models:
+use rule job as fit_network with:
     input:
-        unpack(plan.inputs("score_models", "table")),
+        jobs.inputs("fit_network"),
     output:
-        results.cache.table("{table,scores|mixer_variants}"),
+        directory(results.cache.model("{name}")),
     log:
-        f"{logs}/score_models/{{table}}.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/fit_network/{name}.log",
+    wildcard_constraints:
+        name=jobs.names("fit_network"),
 
 
-rule fit_forecaster:
+use rule job as score_models with:
     input:
-        unpack(plan.inputs("fit_forecaster")),
+        jobs.inputs("score_models"),
+    output:
+        results.cache.table("{name}"),
+    log:
+        "logs/{run}/score_models/{name}.log",
+    wildcard_constraints:
+        name=jobs.names("score_models"),
+
+
+use rule job as fit_forecaster with:
+    input:
+        jobs.inputs("fit_forecaster"),
     output:
         directory(results.cache.forecaster),
     log:
-        f"{logs}/fit_forecaster.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/fit_forecaster.log",
 
 
-rule partition:
+use rule job as partition with:
     input:
-        unpack(plan.inputs("partition")),
+        jobs.inputs("partition"),
     output:
         results.cache.table("partitioning"),
     log:
-        f"{logs}/partition.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/partition.log",

@@ -1,40 +1,40 @@
-gemm_results = results.gemm("{machine,[^/]+}")
+gemm_results = results.gemm("{name}")
 
 
 rule library:
     input:
-        plan.outputs("compile_decision", "build_library"),
+        jobs.outputs("compile_decision", "build_library"),
 
 
-rule train_svm:
+use rule job as train_svm with:
     input:
-        unpack(plan.inputs("train_svm", "machine")),
+        jobs.inputs("train_svm"),
     output:
         paper=directory(gemm_results.paper),
         predictions=gemm_results.table("predictions"),
     log:
-        f"{logs}/gemm/{{machine}}/train_svm.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/train_svm/{name}.log",
+    wildcard_constraints:
+        name=jobs.names("train_svm"),
 
 
-rule compile_decision:
+use rule job as compile_decision with:
     input:
-        unpack(plan.inputs("compile_decision", "machine")),
+        jobs.inputs("compile_decision"),
     output:
         gemm_results.decision,
     log:
-        f"{logs}/gemm/{{machine}}/compile_decision.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/compile_decision/{name}.log",
+    wildcard_constraints:
+        name=jobs.names("compile_decision"),
 
 
-rule build_library:
+use rule job as build_library with:
     input:
-        unpack(plan.inputs("build_library", "machine")),
+        jobs.inputs("build_library"),
     output:
         **gemm_results.library,
     log:
-        f"{logs}/gemm/{{machine}}/build_library.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/build_library/{name}.log",
+    wildcard_constraints:
+        name=jobs.names("build_library"),

@@ -1,21 +1,18 @@
-rule report:
+use rule job as report with:
     input:
-        unpack(plan.inputs("report")),
+        jobs.inputs("report"),
     output:
-        page=results.report,
-        figures=directory(results.figures),
+        page=report(results.report, category="Report"),
+        figures=report(directory(results.figures), patterns=["{figure}.pdf", "{table}.csv"], category="Figures and tables"),
+        summary=results.summary,
     log:
-        f"{logs}/report.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/report.log",
 
 
-rule manifest:
+use rule job as manifest with:
     input:
-        unpack(plan.inputs("manifest")),
+        jobs.inputs("manifest"),
     output:
         results.manifest,
     log:
-        f"{logs}/manifest.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/manifest.log",

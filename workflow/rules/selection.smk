@@ -1,43 +1,41 @@
 rule timings:
     input:
-        plan.outputs("time_shard", "merge_timings"),
+        jobs.outputs("merge_timings"),
 
 
 rule selectors:
     input:
-        plan.outputs("time_shard", "merge_timings", "train_svm", "train_selector"),
+        jobs.outputs("merge_timings", "train_svm", "train_selector"),
 
 
-rule time_shard:
+use rule job as time_shard with:
     input:
-        unpack(plan.inputs("time_shard", "path")),
+        jobs.inputs("time_shard"),
     output:
-        results.root / "{path,(gemm|studies)/.+/shards/[^/]+[.]parquet}",
+        results.root / "{name}",
     log:
-        f"{logs}/{{path}}.log",
-    # Taking every core keeps all other jobs off the machine.
-    threads: workflow.cores
-    shell:
-        RUN_RECIPE
+        "logs/{run}/time_shard/{name}.log",
+    wildcard_constraints:
+        name=jobs.names("time_shard"),
 
 
-rule merge_timings:
+use rule job as merge_timings with:
     input:
-        unpack(plan.inputs("merge_timings", "path")),
+        jobs.inputs("merge_timings"),
     output:
-        results.root / "{path,(gemm|studies)/.+/(timings|planes)[.]parquet}",
+        results.root / "{name}",
     log:
-        f"{logs}/{{path}}.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/merge_timings/{name}.log",
+    wildcard_constraints:
+        name=jobs.names("merge_timings"),
 
 
-rule train_selector:
+use rule job as train_selector with:
     input:
-        unpack(plan.inputs("train_selector", "path")),
+        jobs.inputs("train_selector"),
     output:
-        directory(results.root / "{path,(gemm|studies)/.+/selector}"),
+        directory(results.root / "{name}"),
     log:
-        f"{logs}/{{path}}.log",
-    shell:
-        RUN_RECIPE
+        "logs/{run}/train_selector/{name}.log",
+    wildcard_constraints:
+        name=jobs.names("train_selector"),

@@ -12,14 +12,18 @@ from perfcast.tables import read_facts
 _COLUMNS = ("process", "window", "instructions", "stream", "line_bytes", "cache_bytes", "accesses", "misses")
 
 
-def read_misses(path: str | Path, process: int | None = None, **wanted: object) -> pd.DataFrame:
-    """One process's rows with these column values, by window. By default, the process with most instructions."""
+def check_is_miss_table(path: str | Path) -> None:
     try:
         missing = set(_COLUMNS) - set(pq.read_schema(path).names)
     except pa.ArrowInvalid:
         missing = set(_COLUMNS)
     if missing:
         raise PerfcastError(f"{path} is not a miss table: it lacks {', '.join(sorted(missing))}")
+
+
+def read_misses(path: str | Path, process: int | None = None, **wanted: object) -> pd.DataFrame:
+    """One process's rows with these column values, by window. By default, the process with most instructions."""
+    check_is_miss_table(path)
     rows = pd.read_parquet(path, filters=[(column, "==", value) for column, value in wanted.items()] or None)
     if rows.empty:
         present = pd.read_parquet(path, columns=list(wanted))

@@ -5,7 +5,7 @@ import gc
 from collections.abc import Sequence
 
 from perfcast import __version__
-from perfcast.cli import folders, forecasting, profiling, selecting
+from perfcast.cli import folders, forecasting, profiling, reporting, selecting
 from perfcast.cli.parser import Parser
 from perfcast.errors import reported
 
@@ -14,7 +14,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser = Parser(prog="perfcast", description="Each stage of the perfcast workflow, on its own.")
     parser.add_argument("--version", action="version", version=f"perfcast {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (profiling, forecasting, selecting, folders):
+    for group in (profiling, forecasting, selecting, reporting, folders):
         group.register(commands)
     options: argparse.Namespace = parser.parse_args(arguments)
     with reported():

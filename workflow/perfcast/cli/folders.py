@@ -8,7 +8,9 @@ from perfcast.cli.parser import command
 
 def register(commands: Any) -> None:
     command(commands, "setup", _setup, "")
-    command(commands, "init", _init, "study && cd study && snakemake").add_argument("folder", metavar="DIR")
+    add = command(commands, "init", _init, "study && cd study && snakemake").add_argument
+    add("folder", metavar="DIR")
+    add("--from", dest="results", metavar="RESULTS_DIR", help="rebuild models and report from this run's measurements")
     command(commands, "verify", _verify, "results/default").add_argument("folder", metavar="RESULTS_DIR")
 
 
@@ -26,7 +28,7 @@ def _init(options: argparse.Namespace) -> None:
     from perfcast.toolchain.install import install_missing
 
     install_missing()
-    init(options.folder)
+    init(options.folder, options.results)
     print(f"Edit {options.folder}/config.yaml, then run snakemake in that folder.")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from perfcast.cli.parser import Parser, command, given
+from perfcast.cli.reporting import announce, shareable_name
 from perfcast.errors import PerfcastError
 
 
@@ -52,12 +53,15 @@ def _forecast(options: argparse.Namespace) -> None:
     scores = forecast(options.series, folder, which, settings, options.seed)
     with whole_folder(folder) as staged:
         answers = write_page(
-            "Predictability of miss rates", of_forecast(folder), staged / "report.html", staged / "figures"
+            "Predictability of miss rates",
+            of_forecast(folder, shareable_name(folder)),
+            staged / "report.html",
+            staged / "figures",
         )
     print(f"Mean log-likelihood of a test window over {scores.series.nunique()} series, in nats:")
     for model, mean in scores.groupby("model", sort=False).log_likelihood.mean().items():
         print(f"  {model:<10}{mean:7.3f}")
-    print(*answers, f"See {folder}/report.html", sep="\n")
+    print(f"\n{announce(answers, folder)}")
 
 
 def _predict(options: argparse.Namespace) -> None:
@@ -67,7 +71,7 @@ def _predict(options: argparse.Namespace) -> None:
     from perfcast.forecast.forecaster import Forecaster, Stream
     from perfcast.forecast.settings import SeriesSettings
     from perfcast.forecast.sources import check_rates, read_rates
-    from perfcast.report.page import write_csv
+    from perfcast.report.spreadsheet import write_csv
 
     model = Forecaster.load(options.model)
 

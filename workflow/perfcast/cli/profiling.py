@@ -1,10 +1,13 @@
-"""perfcast trace, misses and curves."""
+"""perfcast trace and misses."""
 
 import argparse
+import shlex
 import sys
+from pathlib import Path
 from typing import Any
 
 from perfcast.cli.parser import Parser, command, given
+from perfcast.cli.reporting import announce
 from perfcast.errors import PerfcastError
 
 _ENDINGS = {
@@ -17,6 +20,7 @@ _LISTED_PROCESSES = 5
 
 def _cache_options(parser: Parser) -> None:
     parser.add_argument("-o", "--output", required=True, metavar="OUT.parquet", help="the miss table to write")
+    parser.add_argument("--report", metavar="DIR", help="also write its report there, as `perfcast report` does")
     add = parser.add_argument_group("caches").add_argument
     add("--window", metavar="N", help="instructions in a window (1000000)")
     add("--line-bytes", metavar="SIZES", help="line sizes, each a power of two (64,4096)")
@@ -47,11 +51,6 @@ def register(commands: Any) -> None:
     parser.add_argument("--format", help="lackey, dinero, dinero-extended, champsim, hex or decimal (recognised)")
     parser.add_argument("--allow-partial", action="store_true", help="count a trace that was cut short")
 
-    parser = command(commands, "curves", _curves, "gzip.parquet -o gzip-curves")
-    parser.add_argument("table", metavar="TABLE.parquet", help="a miss table")
-    parser.add_argument("-o", "--output", required=True, metavar="DIR")
-    parser.add_argument("--process", type=int, metavar="N", help="(the one with most instructions)")
-
 
 def _trace(options: argparse.Namespace) -> None:
     """Run a program under Valgrind and write its exact cache misses, window by window."""
@@ -73,7 +72,7 @@ def _trace(options: argparse.Namespace) -> None:
 
     from perfcast.tracing.trace import trace
 
-    _summarise(trace(program, options.output, cache, options.tracer), options.output)
+    _summarise(trace(program, options.output, cache, options.tracer), options)
 
 
 def _misses(options: argparse.Namespace) -> None:
@@ -84,13 +83,13 @@ def _misses(options: argparse.Namespace) -> None:
 
     from perfcast.tracing.trace import misses
 
-    _summarise(misses(options.trace, options.output, cache, options.format, options.allow_partial), options.output)
+    _summarise(misses(options.trace, options.output, cache, options.format, options.allow_partial), options)
 
 
-def _summarise(facts: dict[str, Any], output: str) -> None:
+def _summarise(facts: dict[str, Any], options: argparse.Namespace) -> None:
     """On standard error, since standard output is the traced program's."""
     images = sorted(facts["processes"], key=lambda image: -image["instructions"])
-    lines = [f"Wrote {output} in {facts['seconds']:.1f} s. {_ENDINGS.get(facts['stopped'], '')}".rstrip()]
+    lines = [f"Wrote {options.output} in {facts['seconds']:.1f} s. {_ENDINGS.get(facts['stopped'], '')}".rstrip()]
     if len(images) > 1:
         lines.append(f"{len(images)} process images ran, each with caches of its own. A series uses the first below.")
     lines += [
@@ -99,10 +98,12 @@ def _summarise(facts: dict[str, Any], output: str) -> None:
         for image in images[:_LISTED_PROCESSES]
     ]
     print(*lines, sep="\n", file=sys.stderr)
+    if options.report:
+        from perfcast.report.profile import report
 
-
-def _curves(options: argparse.Namespace) -> None:
-    """Write a miss table's miss-ratio curves and working set over time, as tables and plots."""
-    from perfcast.report.profile import write_curves
-
-    print(*write_curves(options.table, options.output, options.process), f"See {options.output}/report.html", sep="\n")
+        print(announce(report(options.output, options.report), options.report), file=sys.stderr)
+    else:
+        command = shlex.join(
+            ["perfcast", "report", options.output, "-o", f"{Path(options.output).with_suffix('')}-report"]
+        )
+        print(f"For the cache that it needs, and figures: {command}", file=sys.stderr)

@@ -1,10 +1,13 @@
-"""perfcast select."""
+"""perfcast select and choose."""
 
 import argparse
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from perfcast.cli.parser import command, given
+from perfcast.cli.reporting import announce, shareable_name
+from perfcast.errors import PerfcastError
 
 
 def register(commands: Any) -> None:
@@ -17,6 +20,10 @@ def register(commands: Any) -> None:
     add("--folds", metavar="N", help="to cross-validate on, if the table has no split or fold (5)")
     add("--seed", type=int, default=0, help="(0)")
 
+    add = command(commands, "choose", _choose, "selector rows=5000 columns=16").add_argument
+    add("selector", metavar="SELECTOR", help="the folder that select wrote, or a run's selector folder")
+    add("features", nargs="*", metavar="FEATURE=VALUE", help="an empty value is unknown")
+
 
 def _select(options: argparse.Namespace) -> None:
     """Train a selector that picks the fastest algorithm for each instance, and say what it gains."""
@@ -27,14 +34,23 @@ def _select(options: argparse.Namespace) -> None:
     from perfcast.output import whole_folder
     from perfcast.report import selection
     from perfcast.report.page import write_page
-    from perfcast.report.verdicts import selection_verdict
     from perfcast.selection.select import select
 
     features, name = options.features.split(",") if options.features else None, Path(options.timings).resolve().stem
     with whole_folder(Path(options.output)) as folder:
         metrics = select(options.timings, folder, settings, features, options.seed)
-        blocks = selection.blocks(folder, name, "selector")
-        write_page(f"Algorithm selection for {name}", blocks, folder / "report.html", folder / "figures")
+        usage = selection.usage(folder, name, shareable_name(Path(options.output)))
+        blocks = chain(selection.blocks(folder, name, "selector"), [usage])
+        answers = write_page(f"Algorithm selection for {name}", blocks, folder / "report.html", folder / "figures")
     counts = f"{metrics['instances']:,} instances, {len(metrics['algorithms'])} algorithms"
-    print(f"{counts}, features {', '.join(metrics['features'])[:200]}", *selection_verdict(metrics), sep="\n")
-    print(f"See {options.output}/report.html")
+    print(f"{counts}, features {', '.join(metrics['features'])[:200]}\n", announce(answers, options.output), sep="\n")
+
+
+def _choose(options: argparse.Namespace) -> None:
+    """Print the algorithm that a saved selector picks for one instance."""
+    if wrong := [pair for pair in options.features if "=" not in pair[1:]]:
+        raise PerfcastError(f"{wrong[0]}: write FEATURE=VALUE")
+    from perfcast.selection.selector import Selector
+
+    values = {name: [value or None] for name, value in (pair.split("=", 1) for pair in options.features)}
+    print(Selector.load(options.selector).predict(values)[0])

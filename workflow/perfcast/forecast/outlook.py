@@ -18,9 +18,8 @@ from perfcast.forecast.series import TEST, Series, deal_in_order
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
 from perfcast.output import whole_folder
+from perfcast.results import OUTCOMES
 from perfcast.tables import write_table
-
-OUTCOMES = "outcomes.parquet"
 
 
 def _outcomes(forecaster: Forecaster, series: Series, rng: np.random.Generator) -> Iterator[pd.DataFrame]:

@@ -11,6 +11,7 @@ from perfcast.forecast.networks.mixer import Mixer
 from perfcast.forecast.networks.network import Network
 from perfcast.forecast.settings import MixerSettings, Training
 from perfcast.output import write_json
+from perfcast.results import LEARNING_CURVE
 from perfcast.tables import write_table
 
 
@@ -21,7 +22,7 @@ def save(
         {name: value.cpu().clone() for name, value in network.state_dict().items()}, folder / "weights.safetensors"
     )
     write_json(folder / "model.json", {"model": model, "settings": settings.model_dump(), "series": series})
-    write_table(folder / "curve.parquet", curve)
+    write_table(folder / LEARNING_CURVE, curve)
 
 
 def load_mixer(folder: Path) -> Mixer:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -18,6 +18,10 @@ _ELEMENT_BYTES = {"float64": 8, "float32": 4}
 # Idle threads spin for a few milliseconds, not hundreds. They stay awake through a trial, whose calls follow
 # each other at once, and the wait for them between trials is short.
 _SHORT_SPINS = {"KMP_BLOCKTIME": "2", "OPENBLAS_THREAD_TIMEOUT": "23", "GOMP_SPINCOUNT": "100000"}
+_THREADING = (
+    *("_NUM_THREADS", "OMP_THREAD_LIMIT", "OMP_WAIT_POLICY", "MKL_THREADING_LAYER", "MKL_INTERFACE_LAYER"),
+    *("OMP_PROC_BIND", "OMP_PLACES", "KMP_AFFINITY", "GOMP_CPU_AFFINITY"),
+)
 
 
 def _build(folder: Path) -> None:
@@ -25,18 +29,17 @@ def _build(folder: Path) -> None:
 
 
 def _environment() -> dict[str, str]:
-    """Snakemake and modules set thread counts and policies, which here are the algorithm's to choose."""
-    is_threading = ("_NUM_THREADS", "OMP_THREAD_LIMIT", "OMP_WAIT_POLICY", "MKL_THREADING_LAYER", "MKL_INTERFACE_LAYER")
-    return {name: value for name, value in os.environ.items() if not name.endswith(is_threading)} | _SHORT_SPINS
+    """Snakemake and modules set thread counts and policies, which here are the study's to choose."""
+    return {name: value for name, value in os.environ.items() if not name.endswith(_THREADING)} | _SHORT_SPINS
 
 
 class Bench:
     """One process with the libraries loaded, and one shape at a time."""
 
-    def __init__(self, libraries: Iterable[str]) -> None:
+    def __init__(self, libraries: Iterable[str], pinned_cpus: Sequence[int] = ()) -> None:
         pipe = subprocess.PIPE
-        program = cached_build(SOURCES, _build) / "bench"
-        self._process = subprocess.Popen([program], stdin=pipe, stdout=pipe, text=True, bufsize=1, env=_environment())
+        command = [str(cached_build(SOURCES, _build) / "bench"), *map(str, pinned_cpus)]
+        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, bufsize=1, env=_environment())
         self._shape = "no shape"
         self.versions = {
             name: self._ask("library", name, library_path(name)).strip() for name in sorted(set(libraries))

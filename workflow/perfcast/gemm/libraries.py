@@ -32,6 +32,13 @@ def library_path(name: str) -> Path | None:
     return next((Path(file.locate()).resolve() for file in files if file.name.startswith(prefix)), None)
 
 
+def installed_version(name: str) -> str | None:
+    """Found without loading the library."""
+    if (path := library_path(name)) is None:
+        return None
+    return metadata.version(_WHEELS[name][0]) if name in _WHEELS else path.resolve().name
+
+
 def _present(libraries: Iterable[str]) -> list[str]:
     if present := [name for name in libraries if library_path(name)]:
         return present
@@ -41,6 +48,13 @@ def _present(libraries: Iterable[str]) -> list[str]:
 def _full_depth(threads: int) -> int:
     """The fewest levels of recursion that give every thread a leaf, and at least one."""
     return max((threads - 1).bit_length(), 1)
+
+
+def role(algorithm: Algorithm, all_threads: int) -> Algorithm:
+    """The same for machines of any size: on all threads, the count is 0 and depth is counted from the usual one."""
+    if algorithm.threads < all_threads or (all_threads == 1 and not algorithm.depth):
+        return algorithm
+    return Algorithm(algorithm.library, 0, algorithm.depth and algorithm.depth - _full_depth(all_threads) + 1)
 
 
 def paper_pair(threads: int) -> dict[str, Algorithm]:

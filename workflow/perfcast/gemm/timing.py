@@ -1,13 +1,15 @@
 """Time GEMM algorithms on shapes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 
 from perfcast import machine
 from perfcast.gemm.bench import Bench
 from perfcast.gemm.libraries import LIBRARIES, Algorithm, library_path, paper_pair, portfolio
 from perfcast.gemm.protocol import Candidates, Protocol
-from perfcast.measuring.settings import Instance, Sampler
+from perfcast.measuring.placement import take
+from perfcast.measuring.settings import Instance, Placement, Sampler
 from perfcast.measuring.shards import write_shard
 from perfcast.measuring.trials import Subject
 from perfcast.toolchain.programs import find, version
@@ -23,6 +25,9 @@ class Gemm(Subject):
         self._bench, self._algorithms, self._seconds = bench, algorithms, seconds
         self._checked: set[str] = set()
 
+    def identity(self, algorithm: str) -> str:
+        return self._bench.versions[self._algorithms[algorithm].library]  # its name says the rest
+
     def prepare(self, instance: Instance) -> None:
         self._bench.set_shape(**instance)
         self._checked.clear()
@@ -35,30 +40,36 @@ class Gemm(Subject):
 
 
 def _time(
-    algorithms: Mapping[str, Algorithm],
+    algorithms_on: Callable[[int], Mapping[str, Algorithm]],
     instances: list[Instance],
-    min_seconds: float,
+    protocol: Protocol | Candidates,
     trials: int | Sampler,
     seed: int,
+    placement: Placement,
     output: Path,
 ) -> None:
+    pinned_cpus = take(placement)
+    algorithms, seconds = algorithms_on(protocol.threads or machine.usable_cpus()), protocol.min_seconds
     facts = {
         "compiler": version(find("cc")),
-        "protocol": {"trials": trials if isinstance(trials, int) else trials.model_dump(), "min_seconds": min_seconds},
+        "protocol": {"trials": trials if isinstance(trials, int) else trials.model_dump(), "min_seconds": seconds},
         "absent_libraries": [name for name in LIBRARIES if library_path(name) is None],
     }
-    with Bench(algorithm.library for algorithm in algorithms.values()) as bench:
-        write_shard(Gemm(bench, algorithms, min_seconds), instances, trials, seed, facts, output)
+    with Bench((algorithm.library for algorithm in algorithms.values()), pinned_cpus) as bench:
+        write_shard(Gemm(bench, algorithms, seconds), instances, trials, seed, placement, facts, output)
 
 
-def time_pair(instances: list[Instance], protocol: Protocol, output: Path) -> None:
+def time_pair(instances: list[Instance], protocol: Protocol, placement: Placement, output: Path) -> None:
     """The paper's two algorithms, by the paper's protocol."""
-    algorithms = paper_pair(protocol.threads or machine.usable_cpus())
-    _time(algorithms, instances, protocol.min_seconds, protocol.trials, 0, output)
+    _time(paper_pair, instances, protocol, protocol.trials, 0, placement, output)
 
 
 def time_portfolio(
-    instances: list[Instance], trials: int | Sampler, seed: int, candidates: Candidates, output: Path
+    instances: list[Instance],
+    trials: int | Sampler,
+    seed: int,
+    candidates: Candidates,
+    placement: Placement,
+    output: Path,
 ) -> None:
-    algorithms = portfolio(candidates.libraries, candidates.threads or machine.usable_cpus())
-    _time(algorithms, instances, candidates.min_seconds, trials, seed, output)
+    _time(partial(portfolio, candidates.libraries), instances, candidates, trials, seed, placement, output)

@@ -1,6 +1,6 @@
-"""How many instances and trials a selection study measures."""
+"""How many instances and trials a selection study measures, and on which CPUs."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -8,6 +8,14 @@ from perfcast.settings import Positive, PositiveReal, Settings
 
 Instance = dict[str, Any]  # each feature's value
 Many = Annotated[Positive, Field(le=10**5)]
+
+
+class Placement(Settings):
+    """The defaults are those of a program that is simply started."""
+
+    pinning: Literal["none", "close", "spread"] = "none"
+    smt: bool = True
+    numa: Literal["first_touch", "interleave", "one_node"] = "first_touch"
 
 
 class Sampler(Settings):

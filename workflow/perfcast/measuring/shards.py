@@ -1,5 +1,6 @@
 """Measure one shard of timings, and put shards together. Timings from unlike set-ups are never pooled."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -7,35 +8,66 @@ import pandas as pd
 
 from perfcast import machine
 from perfcast.errors import PerfcastError
+from perfcast.measuring.extending import extend, find_earlier
 from perfcast.measuring.journal import Journal
-from perfcast.measuring.settings import Instance, Sampler
+from perfcast.measuring.settings import Instance, Placement, Sampler
 from perfcast.measuring.trials import Subject, exhaustive
+from perfcast.results import machine_folder
 from perfcast.tables import read_facts, write_table
 
-_FIX = "give this one a name of its own in the config's machine"
+_FIX = "give each type of machine a name of its own under machines, and on a cluster a constraint"
+_HARDWARE = ("cpu", "online_cpus")
+
+
+def _check_machine(output: Path, here: dict[str, Any]) -> None:
+    folder = machine_folder(output)
+    for shard in {path.parent: path for path in folder.glob("**/shards/*.parquet")}.values():
+        there = read_facts(shard)["machine"]
+        if any(there[key] != here[key] for key in _HARDWARE):
+            theirs, ours = ("{online_cpus} x {cpu}".format(**own) for own in (there, here))
+            raise PerfcastError(f"{folder} holds timings from {theirs}, and this machine has {ours}: {_FIX}")
 
 
 def write_shard(
-    subject: Subject, instances: list[Instance], trials: int | Sampler, seed: int, facts: dict[str, Any], output: Path
+    subject: Subject,
+    instances: list[Instance],
+    trials: int | Sampler,
+    seed: int,
+    placement: Placement,
+    facts: dict[str, Any],
+    output: Path,
 ) -> None:
     """`trials` is how many each algorithm gets on every instance, or the sampler that decides."""
     here = machine.describe()
-    for other in output.parent.glob("*.parquet"):
-        if (there := read_facts(other)["machine"]["cpu"]) != here["cpu"]:
-            raise PerfcastError(
-                f"{output.parent} holds timings from {there}, and this machine has {here['cpu']}: {_FIX}"
-            )
-    set_up = {"cpu": here["cpu"], **subject.set_up}
-    journal = Journal(output, set_up)
-    if isinstance(trials, Sampler):
-        from perfcast.measuring.adaptive import adaptive  # scikit-learn takes a second to import
+    _check_machine(output, here)
+    conditions = {key: here[key] for key in (*_HARDWARE, "threads", "numa_nodes")} | placement.model_dump()
+    set_up, identities = conditions | subject.set_up, {name: subject.identity(name) for name in subject.algorithms}
+    table, journals, spent, extensions = None, [], [], []
 
-        adaptive(subject, instances, trials, seed, journal)
-    else:
-        exhaustive(subject, instances, trials, journal)
-    spent = [round(entry.spent, 4) for entry in journal.entries]
-    write_table(output, journal.table(), {"machine": here, "set_up": set_up, **facts, "spent": spent})
-    journal.discard()
+    if earlier := find_earlier(output, conditions, identities):
+        journals.append(Journal(output.with_suffix(".added"), [set_up, earlier.facts["identities"]]))
+        table, note = extend(subject, earlier, journals[0])
+        if table is None:
+            print(f"{note['beside']} has drifted ({note['drift']:+.1%}), so all are timed again", file=sys.stderr)
+        else:
+            spent, extensions = earlier.facts["spent"], earlier.facts["extensions"]
+        extensions += filter(None, [note])
+    if table is None:
+        journals.append(Journal(output, set_up))
+        if isinstance(trials, Sampler):
+            from perfcast.measuring.adaptive import adaptive  # scikit-learn takes a second to import
+
+            adaptive(subject, instances, trials, seed, journals[-1])
+        else:
+            exhaustive(subject, instances, trials, journals[-1])
+        table = journals[-1].table()
+
+    spent += [round(entry.spent, 4) for entry in journals[-1].entries]
+    _check_machine(output, here)  # another node may have finished first
+    about = {"machine": here, "set_up": set_up, "identities": identities, "extensions": extensions, "spent": spent}
+    write_table(output, table, about | facts)
+    for journal in journals:
+        journal.discard()
 
 
 def merge(shards: list[tuple[Path, dict[str, str | int]]], output: Path) -> None:
@@ -49,6 +81,5 @@ def merge(shards: list[tuple[Path, dict[str, str | int]]], output: Path) -> None
                     f" and {path.name} has {value}. Delete one of them, or {_FIX}"
                 )
     frames = [pd.read_parquet(path).assign(**labels) for path, labels in shards]
-    write_table(
-        output, pd.concat(frames, ignore_index=True), facts[0] | {"spent": [own for f in facts for own in f["spent"]]}
-    )
+    joined = {key: [item for own in facts for item in own[key]] for key in ("spent", "extensions")}
+    write_table(output, pd.concat(frames, ignore_index=True), facts[0] | joined)

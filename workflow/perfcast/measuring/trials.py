@@ -19,6 +19,10 @@ class Subject(ABC):
     algorithms: list[str]
     set_up: dict[str, Any]  # what must be the same for two timings to be pooled
 
+    def identity(self, algorithm: str) -> str:
+        """What must be the same, besides its name, for this algorithm's earlier timings to be kept."""
+        return ""
+
     @abstractmethod
     def prepare(self, instance: Instance) -> None: ...
 
@@ -48,11 +52,15 @@ def measure(
     return Entry(instance, trials, subject.clock() - start)
 
 
-def exhaustive(subject: Subject, instances: Sequence[Instance], count: int, journal: Journal) -> None:
+def exhaustive(
+    subject: Subject, instances: Sequence[Instance], count: int, journal: Journal, names: Sequence[str] = ()
+) -> None:
+    """`count` trials of these algorithms, or of all, on every instance."""
+
     def unfinished(trials: Trials) -> list[str]:
         return [name for name, own in trials.items() if len(own) < count]
 
     with Progress() as progress:
         for turn in range(len(journal.entries), len(instances)):
-            journal.add(measure(subject, instances[turn], subject.algorithms, turn, unfinished))
+            journal.add(measure(subject, instances[turn], names or subject.algorithms, turn, unfinished))
             progress.show(f"{turn + 1} of {len(instances)} instances timed")

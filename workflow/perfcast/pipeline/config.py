@@ -12,11 +12,14 @@ from perfcast.gemm.portfolio import Portfolio
 from perfcast.gemm.protocol import Precision, Protocol
 from perfcast.gemm.shapes import Shapes
 from perfcast.gemm.svm_settings import SvmSettings
+from perfcast.measuring.settings import Placement
 from perfcast.partition.settings import Partitioning
-from perfcast.settings import Count, FileName, Positive, Settings, Several
+from perfcast.settings import Count, FolderName, Positive, Settings, Several
 from perfcast.studies.settings import Study
 from perfcast.tracing.settings import Tracer
 from perfcast.workloads.settings import Workload
+
+Measure = Literal["auto", "never", "here"]
 
 
 def _check_names(key: str, items: Sequence[Workload | Study]) -> None:
@@ -25,8 +28,15 @@ def _check_names(key: str, items: Sequence[Workload | Study]) -> None:
             raise ValueError(f"{key}: {count} are named {name}")
 
 
+class Machine(Placement):
+    """A type of machine. On a cluster, its nodes are those with this constraint, or in this partition."""
+
+    constraint: Annotated[str, Field(min_length=1)] | None = None
+    partition: Annotated[str, Field(min_length=1)] | None = None
+
+
 class GemmStudy(Settings):
-    machine: FileName = "local"
+    machine: Several[FolderName] | None = None
     precisions: Several[Precision] = ("float64",)
     shapes: Shapes = Field(default_factory=Shapes)
     timing: Protocol = Field(default_factory=Protocol)
@@ -74,7 +84,9 @@ class CacheStudy(CacheSettings):
 
 
 class Config(Settings):
-    run: FileName = "default"
+    run: FolderName = "default"
+    measure: Measure = "auto"
+    machines: dict[FolderName, Machine | None] = Field(default_factory=dict)
     seed: Annotated[Count, Field(lt=2**32)] = 0
     gemm: GemmStudy | None = None
     cache: CacheStudy | None = None
@@ -85,4 +97,11 @@ class Config(Settings):
         if not (self.gemm or self.cache or self.studies):
             raise ValueError("gemm and cache are null and there are no studies, so there is nothing to run")
         _check_names("studies", self.studies)
+        for study in filter(None, [self.gemm, *self.studies]):
+            if self.machines and (unknown := {*self.machines_of(study)} - {*self.machines}):
+                raise ValueError(f"machine: {min(unknown)} is not under machines")
         return self
+
+    def machines_of(self, study: GemmStudy | Study) -> dict[str, Machine]:
+        """Those that it names, or else all."""
+        return {name: self.machines.get(name) or Machine() for name in study.machine or self.machines or ["local"]}

@@ -1,36 +1,82 @@
-"""Digests of what a result depends on: settings, files and code."""
+"""Digests of what a result depends on: settings, files, programs and code."""
 
 import ast
 import hashlib
 import json
+import shutil
+import time
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
 from perfcast.errors import PerfcastError
-from perfcast.layout import PACKAGE
+from perfcast.layout import PACKAGE, build_folder
+from perfcast.output import whole_file
+from perfcast.toolchain.programs import INSTALLED, PINS, search_path
+
+# No edit to these can change a result.
+_PLUMBING = ("errors", "layout", "output", "progress", "results")
+_LIBRARIES = ("libsvm-official", "matplotlib", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "torch")
+_BOOKKEEPING = {".perfcast", ".snakemake_timestamp", "__pycache__"}
+_LARGE_BYTES = 2**22
+_TICK_SECONDS = 2  # a file that is newer could change again without a new time
 
 
 def of_value(value: object) -> str:
     return hashlib.sha256(json.dumps(to_jsonable_python(value)).encode()).hexdigest()[:16]
 
 
-@cache
-def of_path(path: Path) -> str:
-    """The SHA-256 of a file, or a digest of the names and contents in a folder."""
-    if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if file.is_file())
-        return of_value([(file.relative_to(path), of_path(file)) for file in files])
-    if not path.exists():
-        raise PerfcastError(f"{path} does not exist")
+def sha256(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def _remembered_sha256(path: Path) -> str:
+    """A large file is read again only when its inode has changed."""
+    own = path.stat()
+    if own.st_size < _LARGE_BYTES or time.time() - own.st_ctime < _TICK_SECONDS:
+        return sha256(path)
+    note = build_folder() / "digests" / of_value([path.resolve(), own.st_ino, own.st_size, own.st_ctime_ns])
+    if note.exists():
+        return note.read_text()
+    digest = sha256(path)
+    with suppress(OSError), whole_file(note) as staged:
+        staged.write_text(digest)
+    return digest
+
+
+@cache
+def of_path(path: Path) -> str:
+    """The SHA-256 of a file, or a digest of the names and contents in a folder."""
+    if path.is_dir():
+        names = sorted(file.relative_to(path) for file in path.rglob("*") if file.is_file())
+        return of_value([(name, of_path(path / name)) for name in names if _BOOKKEEPING.isdisjoint(name.parts)])
+    if not path.exists():
+        raise PerfcastError(f"{path} does not exist")
+    return _remembered_sha256(path)
+
+
+@cache
+def of_program(name: str, path: str | None, uses_conda: bool) -> str | None:
+    """Of a program that is found on PATH. conda writes its prefix into those that it installs, so the pins stand in."""
+    if "/" in name or not (found := shutil.which(name, path=path or search_path())):
+        return None
+    own = of_path(PINS if Path(found).is_relative_to(INSTALLED) else Path(found))
+    return of_value([own, of_path(PINS)]) if uses_conda else own
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    """A build's local part, such as +cpu, is left out."""
+    return {name: metadata.version(name).partition("+")[0] for name in _LIBRARIES}
+
+
 def _source(module: str) -> Path | None:
-    stem = PACKAGE.joinpath(*module.split(".")[1:])
+    stem = PACKAGE.joinpath(*module.split("."))
     return next((path for path in (stem / "__init__.py", stem.parent / f"{stem.name}.py") if path.is_file()), None)
 
 
@@ -44,15 +90,16 @@ def _imports(source: Path) -> list[Path]:
                 yield from (alias.name for alias in node.names)
 
     # The package's own __init__ holds its version, which is no reason to measure again.
-    return [path for name in names() if name.startswith("perfcast.") and (path := _source(name))]
+    ours = (name.removeprefix("perfcast.") for name in names() if name.startswith("perfcast."))
+    return list(filter(None, map(_source, ours)))
 
 
 @cache
-def of_code(module: str) -> str:
+def of_code(module: str, unused: tuple[str, ...] = ()) -> str:
     """A digest of the module and of all in perfcast that it imports. Nothing is imported to find it."""
-    source = _source(module)
+    source, left_out = _source(module), {*map(_source, _PLUMBING + unused)}
     assert source, module
     found = [source]
     for path in found:
-        found += {*_imports(path)} - {*found}
+        found += {*_imports(path)} - {*found} - left_out
     return of_value([of_path(path) for path in sorted(found)])

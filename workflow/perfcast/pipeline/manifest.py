@@ -2,39 +2,49 @@
 
 import json
 import platform
+import shutil
+from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from perfcast import __version__
 from perfcast.errors import PerfcastError
 from perfcast.layout import KERNELS, PACKAGE
-from perfcast.output import write_json
+from perfcast.output import STAGING, write_json
 from perfcast.pipeline import fingerprint
 from perfcast.results import Results
-from perfcast.tables import read_facts
 
 FORMAT_VERSION = 1
-_LIBRARIES = ("libsvm-official", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "snakemake", "torch")
 
 
-def _digests(folder: Path) -> dict[str, str]:
+def _digests(folder: Path, digest: Callable[[Path], str]) -> dict[str, str]:
     """Hidden entries are the workflow's own bookkeeping."""
     names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     kept = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-    return {str(name): fingerprint.of_path(folder / name) for name in kept if folder / name != Results(folder).manifest}
+    return {str(name): digest(folder / name) for name in kept if folder / name != Results(folder).manifest}
 
 
-def write(folder: Path, config: dict[str, Any], used: list[Path], version: str, output: Path) -> None:
+def versions() -> dict[str, str]:
+    tools = {"perfcast": __version__, "python": platform.python_version(), "snakemake": metadata.version("snakemake")}
+    return tools | fingerprint.library_versions()
+
+
+def write(folder: Path, config: dict[str, Any], versions: dict[str, str], used: list[Path], output: Path) -> None:
     """`used` are the outputs of this config's jobs. Other files are left from earlier configs."""
-    files, current = _digests(folder), set(used)
+    from perfcast.tables import read_facts  # pyarrow, which planning and verifying do without
+
+    for left_by_a_kill in list(folder.rglob(f"{STAGING}*")):
+        shutil.rmtree(left_by_a_kill, ignore_errors=True)
+    files, current = _digests(folder, fingerprint.of_path), {*used, Results(folder).ledger}
     measurements = {str(path.relative_to(folder)): read_facts(path) for path in used if path.parent.name == "shards"}
     code = [*sorted(PACKAGE.rglob("*.py")), KERNELS]
     manifest = {
         "format_version": FORMAT_VERSION,
         "config": config,
         "seed": config["seed"],
-        "code": {"perfcast": version, "digest": fingerprint.of_value([*map(fingerprint.of_path, code)])},
-        "versions": {"python": platform.python_version(), **{name: metadata.version(name) for name in _LIBRARIES}},
+        "code": {"perfcast": versions["perfcast"], "digest": fingerprint.of_value([*map(fingerprint.of_path, code)])},
+        "versions": versions,
         "machines": [*{json.dumps(facts["machine"]): facts["machine"] for facts in measurements.values()}.values()],
         "measurements": measurements,
         "files": files,
@@ -58,19 +68,20 @@ def read(folder: Path) -> dict[str, Any]:
     except FileNotFoundError:
         raise PerfcastError(f"{folder} has no {path.name}: name a finished run, such as results/default") from None
     except (ValueError, KeyError, TypeError, AttributeError):
-        raise PerfcastError(f"{path} is damaged: get the folder again") from None
+        raise PerfcastError(
+            f"{path} is damaged: get the folder again or, if the run is yours, delete that file"
+        ) from None
     return manifest
 
 
-def verify(folder: str | Path) -> int:
+def verify(folder: str | Path, matters: Callable[[Path], bool] = bool, allow_extra: bool = False) -> int:
     """Check a results folder against its manifest. Returns the number of files, or raises naming each fault."""
     listed = read(Path(folder))["files"]
-    fingerprint.of_path.cache_clear()
-    found = _digests(Path(folder))
+    found = _digests(Path(folder), fingerprint.sha256)
     faults = [
         f"{'missing' if name not in found else 'changed' if name in listed else 'not in the manifest'}: {name}"
-        for name in sorted(listed | found)
-        if listed.get(name) != found.get(name)
+        for name in sorted(listed if allow_extra else listed | found)
+        if listed.get(name) != found.get(name) and matters(Path(name))
     ]
     if faults:
         raise PerfcastError("\n  ".join([f"{folder} differs from its manifest", *faults]))

@@ -1,59 +1,94 @@
-"""Every job that a config asks for. The rules look theirs up here."""
+"""Every job that a config asks for, and which of them must run."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from perfcast import __version__
 from perfcast.errors import PerfcastError
 from perfcast.layout import PACKAGE
-from perfcast.pipeline import cache_jobs, gemm_jobs
+from perfcast.pipeline import fingerprint, forecast_jobs, gemm_jobs, manifest, study_jobs, trace_jobs
 from perfcast.pipeline.config import Config
 from perfcast.pipeline.job import Job, Key
+from perfcast.pipeline.ledger import Ledger
+from perfcast.pipeline.recipe import Recipe
 from perfcast.pipeline.redaction import shareable
-from perfcast.pipeline.timing_jobs import study_jobs
 from perfcast.results import Results
 
 
 class Plan:
-    def __init__(self, values: Mapping[str, Any]) -> None:
-        self.config = config = Config.parse(values)
-        self.results = results = Results(Path("results", config.run))
-        self.jobs: dict[Key, Job] = {}
+    def __init__(self, values: Mapping[str, Any], uses_conda: bool = False) -> None:
+        self._uses_conda = uses_conda
+        self.config = Config.parse(values)
+        self.results = Results(Path("results", self.config.run))
+        if self.results.manifest.exists():
+            manifest.read(self.results.root)  # which refuses a newer format
+        self.ledger = Ledger(self.results, self.config.measure)
+        self.recipes: dict[Key, Recipe] = {}
+        self.stale: set[Key] = set()
+        self._changing: set[Path] = set()
+        for key, job in self._studies():
+            self._add(key, job)
+        self._add(("report",), self._report())
+        self._add(("manifest",), self._manifest())
+        if not self.ledger.is_saved():
+            self.stale.add(("manifest",))
+
+    def _studies(self) -> Iterator[tuple[Key, Job]]:
+        """Each job comes after those whose outputs it reads."""
+        config, results, ledger = self.config, self.results, self.ledger
         if config.gemm:
-            self.jobs.update(gemm_jobs.jobs(config.gemm, config.seed, results.gemm(config.gemm.machine)))
+            for name, machine in config.machines_of(config.gemm).items():
+                yield from gemm_jobs.jobs(config.gemm, machine, config.seed, results.gemm(name), ledger)
         for study in config.studies:
-            self.jobs.update(study_jobs(study, config.seed, results.study(study.name, study.machine)))
+            for name, machine in config.machines_of(study).items():
+                yield from study_jobs.jobs(
+                    study, machine, config.seed, results.study(study.name, name), ledger, self._uses_conda
+                )
         if config.cache:
-            self.jobs.update(cache_jobs.jobs(config.cache, config.seed, results.cache))
+            traces = trace_jobs.shards(config.cache, results.cache, ledger, self._uses_conda)
+            yield from trace_jobs.jobs(config.cache, traces, results.cache)
+            tables = {name: own[0].path for name, own in traces.items()}
+            yield from forecast_jobs.jobs(config.cache, config.seed, results.cache, tables)
 
-        arguments = {"folder": results.root, "config": shareable(config)}
-        outputs = {"output": results.report, "figures": results.figures}
-        template = PACKAGE / "report/page.html"
-        self.jobs["report",] = Job("report.study.write_report", arguments, outputs, self._paths(), [template])
-        arguments = arguments | {"used": self._paths(), "version": __version__}
-        self.jobs["manifest",] = Job("pipeline.manifest.write", arguments, {"output": results.manifest}, self._paths())
-        self._recipes = {key: job.write_recipe(results.recipes.joinpath(*key)) for key, job in self.jobs.items()}
+    def _about(self) -> dict[str, Any]:
+        return {"folder": self.results.root, "config": shareable(self.config), "versions": manifest.versions()}
 
-    def _paths(self, *rules: str) -> list[Path]:
-        return [path for key, job in self.jobs.items() if key[0] in rules or not rules for path in job.outputs.values()]
+    def _report(self) -> Job:
+        results = self.results
+        return Job(
+            "report.study.write_report",
+            self._about(),
+            {"output": results.report, "figures": results.figures, "summary": results.summary},
+            self.outputs({key[0] for key in self.recipes} - {"time_shard", "trace", "build_library"}),
+            sources=[PACKAGE / "report/page.html"],
+        )
 
-    def outputs(self, *rules: str) -> list[str]:
+    def _manifest(self) -> Job:
+        used = [*dict.fromkeys(path for own in self.recipes.values() for path in (*own.inputs, *own.outputs.values()))]
+        used.sort()
+        arguments = self._about() | {"used": used}
+        return Job(
+            "pipeline.manifest.write", arguments, {"output": self.results.manifest}, used, facts=self.ledger.content
+        )
+
+    def _add(self, key: Key, job: Job) -> None:
+        if not job.is_measurement:
+            job = replace(job, facts=[job.facts, fingerprint.library_versions()])
+        self.recipes[key] = recipe = Recipe.of(job, self.results.marks.joinpath(*key))
+        if not job.is_measurement:
+            is_stale = not self._changing.isdisjoint(job.inputs) or not recipe.is_up_to_date()
+        elif (
+            not (is_stale := not job.outputs["output"].exists()) and recipe.mark.exists() and not recipe.is_up_to_date()
+        ):
+            raise PerfcastError(f"{job.outputs['output']} has changed since it was measured: restore it, or delete it")
+        if is_stale:
+            self.stale.add(key)
+            self._changing.update(job.outputs.values())
+
+    def outputs(self, rules: Iterable[str] = ()) -> list[Path]:
         """What these rules make, or what all do."""
-        return list(map(str, self._paths(*rules)))
-
-    def inputs(self, rule: str, *wildcards: str) -> Callable[[Mapping[str, str]], dict[str, Any]]:
-        """The input function of a rule with these wildcards."""
-        from snakemake.io import ancient
-
-        def lookup(values: Mapping[str, str]) -> dict[str, Any]:
-            key = (rule, *(values[name] for name in wildcards))
-            if key not in self.jobs:
-                raise PerfcastError(f"the config asks for no {' '.join(key)}")
-            recipe, is_settled = self._recipes[key]
-            return {
-                "recipe": ancient(str(recipe)) if is_settled else str(recipe),
-                "needs": [*map(str, self.jobs[key].needs)],
-            }
-
-        return lookup
+        wanted = set(rules)
+        return [
+            path for key, own in self.recipes.items() if key[0] in wanted or not wanted for path in own.outputs.values()
+        ]

@@ -3,16 +3,37 @@
 import shutil
 from pathlib import Path
 
+import yaml
+
 from perfcast.errors import PerfcastError
 from perfcast.layout import ROOT
 from perfcast.output import whole_folder
+from perfcast.pipeline import manifest
+from perfcast.pipeline.config import Config
+
+_RECEIVED = "# The config of a finished run. Change a model's settings, and snakemake rebuilds from its measurements.\n"
 
 
-def init(folder: str | Path) -> None:
-    folder, names = Path(folder), ("Snakefile", "config.yaml", "profiles")
+def init(folder: str | Path, results: str | Path | None = None) -> None:
+    """With `results`, the study starts from a copy of that finished run, and measures nothing."""
+    folder, names = (
+        Path(folder),
+        ["Snakefile", "config.yaml", "examples", "profiles", "slurm", *["results"] * bool(results)],
+    )
     if taken := [name for name in names if (folder / name).exists()]:
         raise PerfcastError(f"{folder} already has {', '.join(taken)}: name a new folder")
+    if results and folder.resolve().is_relative_to(Path(results).resolve()):
+        raise PerfcastError(f"{folder} is inside {results}: name a folder outside it")
     with whole_folder(folder) as staged:
         shutil.copyfile(ROOT / "Snakefile", staged / "Snakefile")
         shutil.copyfile(ROOT / "config.yaml", staged / "config.yaml")
-        shutil.copytree(ROOT / "profiles", staged / "profiles")
+        for name in ("examples", "profiles"):
+            shutil.copytree(ROOT / name, staged / name, ignore=shutil.ignore_patterns("__pycache__"))
+        (staged / "slurm").symlink_to("profiles/slurm")
+        if results:
+            manifest.verify(results, matters=lambda name: name.parent.name == "shards", allow_extra=True)
+            config = manifest.read(Path(results))["config"] | {"measure": "never"}
+            # Without the marks, all that is derived is made again here.
+            shutil.copytree(results, staged / "results" / Config.parse(config).run, ignore=shutil.ignore_patterns(".*"))
+            text = yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
+            (staged / "config.yaml").write_text(_RECEIVED + text, "utf-8")

@@ -2,83 +2,118 @@
 
 import re
 import shlex
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pandas as pd
 
-from perfcast.cache.curves import miss_ratio_curves
-from perfcast.cache.reading import miss_rates, read_misses
+from perfcast import machine
+from perfcast.cache.summary import Summary, cache_needed, summarise
+from perfcast.pipeline.config import CacheStudy
 from perfcast.report import cache_figures as draw
-from perfcast.report import outlook, predictability
-from perfcast.report.page import Answer, Block, Figure, Heading, Table
-from perfcast.report.style import size
+from perfcast.report import outlook, predictability, verdicts
+from perfcast.report.blocks import CAVEATS, Answer, Block, Heading, Table
+from perfcast.report.numbers import plain, size
+from perfcast.report.style import pages
 from perfcast.results import CacheResults
 from perfcast.tables import read_facts
 
+_TOPIC = "Cache size"
 _FULL_WINDOWS = 10_000
+_MOST_READERS = 8
 _ENDINGS = {None: "its end", "max_instructions": "max_instructions", "time_limit": "time_limit"}
 
 
-def _workloads(folder: CacheResults, study: dict[str, Any], rates: dict[str, pd.Series]) -> pd.DataFrame:
+def summaries(folder: CacheResults, study: CacheStudy) -> dict[str, Summary]:
+    which, names = study.series, [workload.name for workload in study.workloads]
+    read = partial(summarise, process=which.process, series=(which.stream, which.line_bytes, which.cache_bytes))
+    with ThreadPoolExecutor(min(machine.usable_cpus(), _MOST_READERS)) as threads:
+        return dict(zip(names, threads.map(read, map(folder.misses, names)), strict=True))
+
+
+def series_text(study: CacheStudy) -> str:
+    which, ways = study.series, f"{study.ways}-way" if study.ways else "fully associative"
+    return (
+        f"the {which.stream} miss rate of a {size(which.cache_bytes)} {ways} LRU cache with {size(which.line_bytes)}"
+        f" lines, in windows of {study.window:,} instructions"
+    )
+
+
+def needs_table(runs: Mapping[str, Summary], study: CacheStudy) -> pd.DataFrame:
+    curves = {name: own.curve(study.series.stream, study.series.line_bytes) for name, own in runs.items()}
+    return pd.DataFrame(
+        {
+            "Workload": name,
+            "Miss ratio of the series": plain(curve[study.series.cache_bytes], ".3g"),
+            **verdicts.needs_cells(curve),
+        }
+        for name, curve in curves.items()
+    )
+
+
+def _workloads(folder: CacheResults, study: CacheStudy, runs: Mapping[str, Summary]) -> pd.DataFrame:
     rows = []
-    for workload in study["workloads"]:
-        name, facts = workload["name"], read_facts(folder.misses(workload["name"]))
-        images, number = facts["processes"], study["series"]["process"]
-        image = max(images, key=lambda own: own["instructions"]) if number is None else images[number]
-        share = image["instructions"] / sum(own["instructions"] for own in images)
-        process = image["program"] + (f", {share:.0%} of the instructions of {len(images)}" if len(images) > 1 else "")
-        command = shlex.join(workload["command"])
-        rows.append((name, workload["group"], command, process, f"{len(rates[name]):,}", _ENDINGS[facts["stopped"]]))
+    for workload in study.workloads:
+        facts, own = read_facts(folder.misses(workload.name)), runs[workload.name]
+        process, images = own.image["program"], facts["processes"]
+        if len(images) > 1:
+            share = own.image["instructions"] / sum(image["instructions"] for image in images)
+            process += f", {share:.0%} of the instructions of {len(images)}"
+        command, ending = shlex.join(workload.command), _ENDINGS[facts["stopped"]]
+        rows.append((workload.name, workload.group, command, process, plain(len(own.rates)), ending))
     return pd.DataFrame(rows, columns=["Workload", "Group", "Command", "Process", "Windows", "Traced to"])
 
 
-def blocks(folder: CacheResults, study: dict[str, Any]) -> Iterator[Block]:
-    which, scores = study["series"], pd.read_parquet(folder.scores)
-    groups = {workload["name"]: workload["group"] for workload in study["workloads"]}
-    rates = {name: miss_rates(folder.misses(name), **which) for name in groups}
+def _sizes(study: CacheStudy, runs: Mapping[str, Summary]) -> Iterator[Block]:
+    stream, line_bytes = study.series.stream, study.series.line_bytes
+    curves = {name: own.curve(stream, line_bytes) for name, own in runs.items()}
+    accesses = f"{verdicts.ACCESSES[stream]} in {size(line_bytes)} lines"
+    yield Heading(_TOPIC)
+    if len(sizes := study.sizes(line_bytes)) > 1:
+        needed = {name: cache_needed(curve, verdicts.AVOIDABLE) for name, curve in curves.items()}
+        yield from verdicts.cache_needs(needed, max(*sizes, *curves[next(iter(curves))].index), accesses, _TOPIC)
+    yield Table("cache-needed", f"{verdicts.NEEDS_CAPTION} It is for {accesses}.", needs_table(runs, study))
+    own_lines = {name: own.curves[own.curves.line_bytes == line_bytes] for name, own in runs.items()}
+    caption = f"Miss-ratio curves of whole runs, with {size(line_bytes)} lines."
+    yield from pages("cache-miss-ratio", caption, own_lines, draw.miss_ratio_curves)
+    ratios = {name: own.miss_ratios[stream, line_bytes] for name, own in runs.items()}
+    caption = f"Misses by time and cache size, for {accesses}. A phase fits in the cache where it turns dark."
+    yield from pages("cache-heat-map", caption, ratios, partial(draw.heat_maps, window=study.window))
+
+
+def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
+    runs, scores = summaries(folder, study), pd.read_parquet(folder.scores)
+    groups = {workload.name: workload.group for workload in study.workloads}
     java = {name: group for name, group in groups.items() if re.search("java|jvm", group, re.IGNORECASE)}
     native = {name: group for name, group in groups.items() if name not in java}
-    ways = f"{study['ways']}-way" if study["ways"] else "fully associative"
-    facts = read_facts(folder.misses(next(iter(groups))))
 
     yield Heading("Cache miss rates")
-    yield (
-        f"After Jha et al. (2018). A series is the {which['stream']} miss rate of a {size(which['cache_bytes'])} {ways}"
-        f" LRU cache with {size(which['line_bytes'])} lines, in windows of {study['window']:,} instructions. Traces are"
-        f" from the {facts['tracer']} tracer, on {facts['valgrind']} and {facts['machine']['architecture']}."
-    )
-    yield Table("workloads", "Workloads, and the process whose series is used.", _workloads(folder, study, rates))
-    families = [(number, kind, own) for number, kind, own in ((1, "Java", java), (2, "native", native)) if own]
-    for number, kind, own in families:
-        figure = draw.rates_over_time(
-            {f"{name} ({group})": rates[name] for name, group in own.items()}, study["window"]
-        )
-        yield Figure(f"cache-figure-{number}", f"Figure {number}. Miss rates of {kind} programs over time.", figure)
-    curves = {
-        name: miss_ratio_curves(read_misses(folder.misses(name), which["process"], line_bytes=which["line_bytes"]))
-        for name in groups
-    }
-    caption = f"Miss-ratio curves of whole runs, with {size(which['line_bytes'])} lines."
-    yield Figure("cache-miss-ratio", caption, draw.miss_ratio_curves(curves))
+    yield f"After Jha et al. (2018). A series is {series_text(study)}. Traces are from the {study.tracer} tracer."
+    yield Table("workloads", "Workloads, and the process whose series is used.", _workloads(folder, study, runs))
+    for number, kind, own in ((1, "Java", java), (2, "native", native)):
+        rates = {f"{name} ({group})": runs[name].rates for name, group in own.items()}
+        caption = f"Figure {number}. Miss rates of {kind} programs over time."
+        yield from pages(f"cache-figure-{number}", caption, rates, partial(draw.rates_over_time, window=study.window))
+    yield from _sizes(study, runs)
 
     yield Heading("Predictability")
-    yield from predictability.blocks(scores, {model: folder.model(model) for model in study["forecast"]["models"]})
+    yield from predictability.blocks(scores, {model: folder.model(model) for model in study.forecast.models})
     yield from predictability.groups(scores, groups)
-    for number, kind, own in reversed(families):
-        figure = draw.likelihoods(scores[scores.series.isin(own) & (scores.model != "uniform")], own)
-        caption = f"Figure {5 - number}. Log-likelihood of {kind} programs, with 95% intervals. Uniform scores -5.545."
-        yield Figure(f"cache-figure-{5 - number}", caption, figure)
-    if study["mixer_variants"]:
+    for number, kind, own in ((3, "native", native), (4, "Java", java)):
+        caption = f"Figure {number}. Log-likelihood of {kind} programs, with 95% intervals."
+        yield from predictability.figures(f"cache-figure-{number}", caption, scores, own)
+    if study.mixer_variants:
         yield from predictability.variants(pd.read_parquet(folder.table("mixer_variants")))
-    if any(workload["repeat"] for workload in study["workloads"]):
+    if any(workload.repeat for workload in study.workloads):
         yield from predictability.variation(pd.read_parquet(folder.table("variation")))
-    if "mixer" in study["forecast"]["models"]:
+    if "mixer" in study.forecast.models:
         yield from outlook.forecasts(folder.forecaster)
-    if study["partition"]:
+    if study.partition:
         yield from outlook.partitioning(folder.table("partitioning"))
-    if (shortest := min(map(len, rates.values()))) < _FULL_WINDOWS:
+    if (shortest := min(len(own.rates) for own in runs.values())) < _FULL_WINDOWS:
         yield Answer(
+            CAVEATS,
             f"This is a quick study of miss rates: its shortest series has {shortest:,} windows, and start-up weighs on"
-            " a short run. Before you publish, run examples/full.yaml."
+            f" a short run. Trace {_FULL_WINDOWS:,} or more, as examples/full.yaml does.",
         )

@@ -8,12 +8,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from perfcast.report.style import BLUE, MARKERS, PALETTE, label, panels, size
+from perfcast.report.numbers import size
+from perfcast.report.style import BLUE, MARKERS, PALETTE, label, panels
 
 _MOST_POINTS = 2000  # more than a panel has pixels
-_STREAMS = ("instr", "data", "both")
+_STREAMS = {"instr": "instructions", "data": "data", "both": "both in one cache"}
+_LOG_RATE = "log10 of misses per access"
 
 
 def _over_time(axes: Axes, values: pd.Series, **style: Any) -> None:
@@ -26,22 +28,29 @@ def _over_time(axes: Axes, values: pd.Series, **style: Any) -> None:
     axes.fill_between(own.min().index, own.min(), own.max(), linewidth=0.6, **style)
 
 
+def _log_rates(rates: Any) -> Any:
+    return np.log10(rates + 1e-9).clip(lower=-6)
+
+
+def _time_label(figure: Figure, window: int) -> None:
+    figure.supxlabel(f"time, in windows of {window:,} instructions", fontsize="medium")
+
+
 def rates_over_time(rates: Mapping[str, pd.Series], window: int) -> Figure:
     figure, axes = panels(len(rates), 2, 1.35)
     for own, (name, series) in zip(axes, rates.items(), strict=True):
-        _over_time(own, np.log10(series + 1e-9).clip(lower=-6), color=BLUE)
-        own.set_title(label(name, 60), loc="left")
-    figure.supxlabel(f"window of {window:,} instructions", fontsize="medium")
-    figure.supylabel("log10 of misses per access", fontsize="medium")
+        _over_time(own, _log_rates(series), color=BLUE)
+        own.set_title(label(name, 55), loc="left")
+    _time_label(figure, window)
+    figure.supylabel(_LOG_RATE, fontsize="medium")
     return figure
 
 
-def likelihoods(scores: pd.DataFrame, groups: Mapping[str, str]) -> Figure:
-    """One row a series, by group and then by likelihood, with a mark and an interval for each model."""
+def likelihoods(groups: Mapping[str, str], scores: pd.DataFrame) -> Figure:
+    """One row a series, with a mark and an interval for each model."""
     models = list(scores.model.unique())
-    means = scores.groupby("series").log_likelihood.mean()
-    order = sorted(groups, key=lambda name: (groups[name], -means[name]))
-    figure, (axes,) = panels(1, 1, 0.5 + 0.11 * len(order) * (len(models) + 1))
+    order = list(groups)
+    figure, (axes,) = panels(1, 1, 0.5 + len(order) * max(0.075 * (len(models) + 1), 0.35))
     for number, model in enumerate(models):
         own = scores[scores.model == model].set_index("series").loc[order]
         rows = np.arange(len(order)) + (number - (len(models) - 1) / 2) / (len(models) + 1)
@@ -56,13 +65,14 @@ def likelihoods(scores: pd.DataFrame, groups: Mapping[str, str]) -> Figure:
     axes.set(
         ylim=(len(order) - 0.5, -0.5), xlabel="mean log-likelihood of a test window, nats (right is more predictable)"
     )
+    axes.set_xlim(scores.log_likelihood.min() - 0.4, min(scores.log_likelihood.max() + 0.4, 0.1))  # alike on every page
     figure.legend(loc="outside upper center", ncols=len(models))
     return figure
 
 
 def _byte_ticks(axis: Axis) -> None:
     axis.set_major_locator(LogLocator(base=2, numticks=5))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: size(value)))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: size(value).text))
     axis.set_minor_locator(NullLocator())
 
 
@@ -73,28 +83,56 @@ def miss_ratio_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
         for stream, marker in zip(_STREAMS, MARKERS, strict=False):
             curve = rows[(rows.stream == stream) & (rows.misses > 0)]
             own.plot(
-                curve.cache_bytes, np.log10(curve.miss_ratio), marker=marker, markersize=2.5, linewidth=1, label=stream
+                curve.cache_bytes,
+                np.log10(curve.miss_ratio),
+                marker=marker,
+                markersize=2.5,
+                linewidth=1,
+                label=_STREAMS[stream],
             )
         own.set_xscale("log", base=2)
         _byte_ticks(own.xaxis)
-        own.set_title(label(name, 40), loc="left")
+        own.set_title(label(name, 34), loc="left")
     figure.supxlabel("cache size", fontsize="medium")
-    figure.supylabel("log10 of misses per access", fontsize="medium")
+    figure.supylabel(_LOG_RATE, fontsize="medium")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
 
 
-def working_sets(rows: pd.DataFrame, window: int) -> Figure:
-    by_line = rows.groupby("line_bytes")
-    figure, axes = panels(len(by_line), 1, 2.0)
-    for own, (line_bytes, sets) in zip(axes, by_line, strict=True):
+def heat_maps(ratios: Mapping[str, pd.DataFrame], window: int) -> Figure:
+    """Each entry has a row for each stretch of windows, and a column for each cache size."""
+    figure, axes = panels(len(ratios), 3 if len(ratios) != 4 else 2, 3.0 if len(ratios) < 3 else 1.8)
+    for own, (name, table) in zip(axes, ratios.items(), strict=True):
+        doubling = [column for column in table if int(column).bit_count() == 1]
+        table = table[doubling] if len(doubling) > len(table.columns) / 2 else table  # so that rows are evenly spaced
+        step = table.index[1] - table.index[0] if len(table) > 1 else 1
+        extent = (table.index[0], table.index[-1] + step, -0.5, len(table.columns) - 0.5)
+        look = {"cmap": "viridis", "vmin": -6, "vmax": 0, "origin": "lower", "aspect": "auto", "interpolation": "none"}
+        image = own.imshow(_log_rates(table).T, extent=extent, **look)
+        rows = range(0, len(table.columns), -(-len(table.columns) // 6))
+        own.set_yticks(rows, [size(table.columns[row]).text for row in rows])
+        own.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+        own.set_title(label(name, 32), loc="left")
+    _time_label(figure, window)
+    figure.supylabel("cache size", fontsize="medium")
+    figure.colorbar(
+        image, ax=axes, label=_LOG_RATE, location="top", fraction=0.12 / figure.get_figheight(), aspect=50, pad=0.02
+    )
+    return figure
+
+
+def working_sets(sets: pd.DataFrame, window: int) -> Figure:
+    """From a column for each stream and line size."""
+    lines = sorted(set(sets.columns.get_level_values("line_bytes")))
+    figure, axes = panels(len(lines), 1, 2.0)
+    for own, line_bytes in zip(axes, lines, strict=True):
         for stream, colour in reversed(list(zip(_STREAMS, PALETTE, strict=False))):
-            values = sets[sets.stream == stream].set_index("window").working_set_bytes
-            _over_time(own, values[values > 0], color=colour, label=stream)
+            values = sets[stream, line_bytes]
+            _over_time(own, values[values > 0], color=colour, label=_STREAMS[stream])
         own.set_yscale("log", base=2)
         _byte_ticks(own.yaxis)
         own.set_title(f"{size(line_bytes)} lines", loc="left")
-    figure.supxlabel(f"window of {window:,} instructions", fontsize="medium")
-    figure.supylabel("lines touched in the window", fontsize="medium")
+    _time_label(figure, window)
+    figure.supylabel("size of the lines touched in a window", fontsize="medium")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure

@@ -7,15 +7,15 @@ from typing import Any
 import pandas as pd
 
 from perfcast.report import gemm_figures as draw
-from perfcast.report.page import Answer, Block, Figure, Heading, Table
-from perfcast.report.style import percent
+from perfcast.report.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
+from perfcast.report.numbers import Number, percent
 from perfcast.results import GemmResults
 from perfcast.tables import read_facts
 
 LIBRARY_NAMES = {"mkl": "MKL", "openblas": "OpenBLAS", "blis": "BLIS"}
 # As published, in percent. The paper prints loss under best with a minus sign.
 _MACHINES = ("Hopper (paper)", "Emerald (paper)", "Boxboro (paper)")
-_HARDWARE = (("24", "24", "AMD Magny-Cours"), ("32", "64", "Intel Xeon X7560"), ("40", "80", "Intel Xeon E7-4860"))
+_HARDWARE = ((24, 24, "AMD Magny-Cours"), (32, 64, "Intel Xeon X7560"), (40, 80, "Intel Xeon E7-4860"))
 _VARIATION = (8, 5, 11)
 _WEIGHTED = {
     "accuracy": (86.8, 87.0, 84.6),
@@ -35,12 +35,15 @@ _UNWEIGHTED = {
 _PAPER_PROTOCOL = {"training shapes": 1000, "test shapes": 1000, "trials": 15, "seconds a trial": 0.2}
 
 
+def _published(value: float) -> Number:
+    return Number(f"{value}%", value, "%")
+
+
 def _tables(machine: str, facts: dict[str, Any], metrics: dict[str, Any], blas: str, prefix: str) -> Iterator[Table]:
     def table(number: str, caption: str, kind: str, columns: dict[str, str]) -> Table:
         published = _WEIGHTED if kind == "weighted" else _UNWEIGHTED
         values = {
-            title: [percent(metrics[kind][key]), *(f"{value}%" for value in published[key])]
-            for key, title in columns.items()
+            title: [percent(metrics[kind][key]), *map(_published, published[key])] for key, title in columns.items()
         }
         return Table(
             f"{prefix}-table-{number}", f"Table {number}. {caption}", pd.DataFrame({"Machine": names, **values})
@@ -50,7 +53,7 @@ def _tables(machine: str, facts: dict[str, Any], metrics: dict[str, Any], blas: 
     threads = facts["set_up"]["algorithms"]["carma"]["threads"]
     hardware = pd.DataFrame([(here["cores"], threads, here["cpu"]), *_HARDWARE], columns=["Cores", "Threads", "CPU"])
     hardware.insert(0, "Machine", names)
-    hardware["Mean coefficient of variation"] = [percent(metrics["variation"]), *(f"{value}%" for value in _VARIATION)]
+    hardware["Mean coefficient of variation"] = [percent(metrics["variation"]), *map(_published, _VARIATION)]
     yield Table(f"{prefix}-table-I", "Table I. Machines, and how much their trials vary.", hardware)
 
     gains = {
@@ -91,26 +94,28 @@ def _figures(folder: GemmResults, precision: str, blas: str, prefix: str) -> Ite
     yield figure(7, caption, draw.planes(read("planes"), blas))
 
 
-def blocks(folder: GemmResults, machine: str) -> Iterator[Block]:
+def blocks(folder: GemmResults, on: str, suffix: str) -> Iterator[Block]:
+    """`on` ends a title and `suffix` a file's name."""
     facts, study = (read_facts(folder.table("timings")), json.loads((folder.paper / "metrics.json").read_text()))
     blas, protocol = LIBRARY_NAMES[study["blas"]], facts["protocol"]
     for precision, metrics in study["precisions"].items():
         own = metrics["weighted"]
         yield Answer(
-            f"In {precision} on {facts['machine']['cpu']}, the paper's selector changes mean Gflop/s by"
+            f"The paper's two algorithms{on}",
+            f"In {precision} on {facts['machine']['cpu']}, choosing between {blas} and CARMA changes mean Gflop/s by"
             f" {percent(own['vs_blas'], True)} against {blas} alone and {percent(own['vs_carma'], True)} against CARMA"
-            f" alone, and loses {percent(own['loss_under_best'])} to a perfect choice. Trials vary by"
-            f" {percent(metrics['variation'])}."
+            f" alone. It loses {percent(own['loss_under_best'])} to a perfect choice, where the paper lost"
+            f" {min(_WEIGHTED['loss_under_best'])}% to {max(_WEIGHTED['loss_under_best'])}%.",
         )
-        yield Heading(f"GEMM: {blas} or CARMA, {precision}")
+        yield Heading(f"GEMM{on}: {blas} or CARMA, {precision}")
         used = (metrics["training_shapes"], metrics["test_shapes"], protocol["trials"], protocol["min_seconds"])
         settings = ", ".join(f"{value:g} {name}" for value, name in zip(used, _PAPER_PROTOCOL, strict=True))
         if any(value < paper for value, paper in zip(used, _PAPER_PROTOCOL.values(), strict=True)):
-            yield Answer(f"This is a quick study of GEMM ({settings}). Before you publish, run examples/full.yaml.")
+            yield Answer(CAVEATS, f"This is a quick study of GEMM ({settings}). examples/full.yaml has the paper's.")
         yield (
             f"After Spillinger et al. (2015), with {settings}. A shape's speed is its best trial's. The SVM's gamma is"
             f" {metrics['gamma']:.3g}. Both algorithms call {facts['set_up']['libraries'][study['blas']]}."
         )
-        prefix = f"gemm-{precision}"
-        yield from _tables(machine, facts, metrics, blas, prefix)
+        prefix = f"gemm-{precision}{suffix}"
+        yield from _tables(folder.root.name, facts, metrics, blas, prefix)
         yield from _figures(folder, precision, blas, prefix)

@@ -1,14 +1,18 @@
 """The report on forecasts of each run's future, and on sharing a cache by them."""
 
+import shlex
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from perfcast.report import cache_figures, predictability
 from perfcast.report import forecast_figures as draw
-from perfcast.report.page import Answer, Block, Figure, Heading, Table
-from perfcast.report.style import percent, size
+from perfcast.report import predictability
+from perfcast.report.blocks import Answer, Block, Figure, Heading, Table
+from perfcast.report.numbers import percent, plain, size
+from perfcast.report.style import PANELS_ON_A_PAGE
+from perfcast.results import OUTCOMES
 from perfcast.tables import read_facts
 
 _POLICIES = {
@@ -21,25 +25,33 @@ _POLICIES = {
 
 
 def forecasts(forecaster: Path) -> Iterator[Block]:
-    outcomes = pd.read_parquet(forecaster / "outcomes.parquet")
+    def read(*columns: str, **options: Any) -> pd.DataFrame:
+        return pd.read_parquet(
+            forecaster / OUTCOMES, columns=["series", *columns], read_dictionary=["series"], **options
+        )
+
+    outcomes = read("horizon", "rank", "log_likelihood")
     outcomes["covered"], furthest = outcomes["rank"].between(0.05, 0.95), outcomes.horizon.max()
-    covered = outcomes.groupby("horizon").covered.mean()
+    covered, means = outcomes.groupby("horizon").covered.mean(), outcomes.groupby(["series", "horizon"]).mean()
+    text = f"The saved forecaster's 90% intervals hold {covered[1]:.1%} of next windows"
     yield Answer(
-        f"The forecaster's 90% intervals hold {covered[1]:.1%} of next windows,"
-        f" and {covered[furthest]:.1%} at {furthest} ahead."
+        predictability.TOPIC, text + f", and {covered[furthest]:.1%} at {furthest} ahead" * int(furthest > 1) + "."
     )
     yield Heading("Forecasts")
     yield "The mixer is here trained on the start of each run and tested on its end, with frozen weights."
-    yield Figure("forecast-bands", "Forecasts of the next window, for the first test windows.", draw.bands(outcomes))
+    shown = [("horizon", "==", 1), ("series", "in", list(outcomes.series.unique()[:PANELS_ON_A_PAGE]))]
+    caption = f"Forecasts of the next window, for the first test windows of up to {PANELS_ON_A_PAGE} series."
+    yield Figure("forecast-bands", caption, draw.bands(read("window", "bin", "low", "high", filters=shown)))
     caption = "Calibration, with ties within a bin drawn at random, and how predictability decays with the horizon."
-    yield Figure("forecast-calibration", caption, draw.calibration_and_decay(outcomes))
-    table = (
-        outcomes.pivot_table("log_likelihood", "series", "horizon", sort=False)
-        .map("{:.2f}".format)
-        .add_suffix(" ahead")
+    by_horizon = means.log_likelihood.unstack()
+    yield Figure("forecast-calibration", caption, draw.calibration_and_decay(outcomes, by_horizon.T))
+    table = by_horizon.map(lambda own: plain(own, ".2f"), na_action="ignore").add_suffix(" ahead")
+    table["90% interval holds"] = means.covered.xs(1, level="horizon").map(percent)
+    yield Table(
+        "forecast-horizons",
+        "Log-likelihood by horizon, in nats.",
+        table.reset_index(names="Series").astype({"Series": str}),
     )
-    table["90% interval holds"] = outcomes[outcomes.horizon == 1].groupby("series").covered.mean().map(percent)
-    yield Table("forecast-horizons", "Log-likelihood by horizon, in nats.", table.reset_index(names="Series"))
 
 
 def partitioning(path: Path) -> Iterator[Block]:
@@ -52,7 +64,7 @@ def partitioning(path: Path) -> Iterator[Block]:
         closed = [percent(1 - (total.forecast - total.oracle) / gap) for gap in gaps]
         text += f" It closes {closed[0]} of the gap from last-window partitioning to the oracle"
         text += f" ({closed[1]} if that minds refills too)."
-    yield Answer(text)
+    yield Answer("Sharing a cache", text)
     yield Heading("Partitioning")
     yield (
         f"Each mix shares the cache in {cache['allocations']} allocations, over the last windows of its runs."
@@ -62,7 +74,7 @@ def partitioning(path: Path) -> Iterator[Block]:
     )
     misses = pd.concat([misses, total.to_frame("(all mixes)").T])
     table = (misses[list(_POLICIES)].div(misses.equal.clip(lower=1), axis=0) - 1).map(lambda own: percent(own, True))
-    table.insert(0, "Equal split, misses", misses.equal.map("{:,.0f}".format))
+    table.insert(0, "Equal split, misses", misses.equal.map(plain))
     yield Table(
         "partitioning",
         "Change in total misses against an equal split.",
@@ -70,12 +82,15 @@ def partitioning(path: Path) -> Iterator[Block]:
     )
 
 
-def of_forecast(folder: Path) -> Iterator[Block]:
-    """The whole report on what `forecast` wrote."""
+def of_forecast(folder: Path, place: Path) -> Iterator[Block]:
+    """The whole report on what `forecast` wrote. `place` is the folder as users name it."""
     scores = pd.read_parquet(folder / "scores.parquet")
     yield Heading("Predictability")
     yield from predictability.blocks(scores, {model: folder / "models" / model for model in scores.model.unique()})
-    figure = cache_figures.likelihoods(scores, dict.fromkeys(scores.series, ""))
-    yield Figure("likelihoods", "Log-likelihood, with 95% intervals.", figure)
+    yield from predictability.figures(
+        "likelihoods", "Log-likelihood, with 95% intervals.", scores, dict.fromkeys(scores.series, "")
+    )
     if "mixer" in set(scores.model):
         yield from forecasts(folder / "forecaster")
+        code = f"perfcast predict {shlex.quote(str(place))} SERIES"
+        yield Answer(predictability.TOPIC, "To forecast with it:", code=code)

@@ -2,84 +2,83 @@
 
 import base64
 import io
+import textwrap
+import warnings
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import jinja2
-import matplotlib.figure
 import matplotlib.style
-import pandas as pd
 
 from perfcast import __version__
 from perfcast.output import whole_file, whole_folder
+from perfcast.progress import Progress
+from perfcast.report.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
+from perfcast.report.numbers import Number
+from perfcast.report.spreadsheet import write_csv
 from perfcast.report.style import STYLE
 
-_DPI = 110
+_DPI = 130
+_TERMINAL_WIDTH = 100
 
 
-@dataclass
-class Answer:
-    """A finding in plain words. Answers open the page, wherever they are yielded."""
-
-    text: str
-
-
-@dataclass
-class Heading:
-    text: str
-
-
-@dataclass
-class Figure:
-    name: str
-    caption: str
-    figure: matplotlib.figure.Figure
+def _draw(block: Figure, folder: Path) -> dict[str, Any]:
+    figure = block.figure
+    figure.set_dpi(_DPI)
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)  # each save would else lay it out again
+    figure.savefig(image := io.BytesIO(), format="png", dpi=_DPI)
+    figure.savefig(folder / f"{block.name}.pdf", metadata={"CreationDate": None})
+    width, height = figure.canvas.get_width_height()
+    return {"png": base64.b64encode(image.getvalue()).decode(), "width": width, "height": height}
 
 
-@dataclass
-class Table:
-    name: str
-    caption: str
-    frame: pd.DataFrame
+def _rendered(blocks: Iterable[Block], folder: Path, answers: dict[str, list[Answer]]) -> Iterator[dict[str, Any]]:
+    with Progress() as progress:
+        for block in blocks:
+            match block:
+                case Answer():
+                    if block not in answers.setdefault(block.topic, []):
+                        answers[block.topic].append(block)
+                case Figure(name, caption):
+                    progress.show(f"drawing {name}")
+                    yield {"kind": "figure", "name": name, "caption": caption, **_draw(block, folder)}
+                case Table(name, caption, frame):
+                    write_csv(frame, folder / f"{name}.csv")
+                    yield {"kind": "table", "name": name, "caption": caption, "frame": frame}
+                case Heading(text):
+                    yield {"kind": "heading", "text": text}
+                case _:
+                    yield {"kind": "text", "text": block}
 
 
-Block = Answer | Heading | Figure | Table | str
+def _for_the_terminal(answers: dict[str, list[Answer]]) -> Iterator[str]:
+    def wrapped(text: str, lead: str) -> str:
+        return textwrap.fill(
+            text, _TERMINAL_WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
+        )
+
+    for topic, own in answers.items():
+        yield topic
+        for answer in own:
+            yield wrapped(answer.text, "  ")
+            yield from (wrapped(item, "  - ") for item in answer.items)
+            yield from (f"      {line}" for line in answer.code.splitlines())
+        yield ""
 
 
-def write_csv(frame: pd.DataFrame, path: Path | TextIO) -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe. Signed numbers stay as they are."""
-
-    def inert(cell: object) -> object:
-        is_formula = isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) and cell.strip("+-0123456789.,%to ()")
-        return f"'{cell}" if is_formula else cell
-
-    frame.map(inert).rename(columns=inert).to_csv(path, index=False)
-
-
-def _rendered(blocks: Iterable[Block], folder: Path) -> Iterator[dict[str, Any]]:
-    for block in blocks:
-        match block:
-            case Figure(name, caption, figure):
-                figure.savefig(image := io.BytesIO(), format="png", dpi=_DPI)
-                figure.set_layout_engine("none")  # the layout is done
-                figure.savefig(folder / f"{name}.pdf", dpi=2 * _DPI, metadata={"CreationDate": None})
-                yield {"kind": "figure", "caption": caption, "png": base64.b64encode(image.getvalue()).decode()}
-            case Table(name, caption, frame):
-                write_csv(frame, folder / f"{name}.csv")
-                yield {"kind": "table", "caption": caption, "columns": frame.columns, "rows": frame.itertuples(False)}
-            case Answer(text) | Heading(text):
-                yield {"kind": type(block).__name__.lower(), "text": text}
-            case _:
-                yield {"kind": "text", "text": block}
-
-
-def write_page(title: str, blocks: Iterable[Block], output: Path, figures: Path) -> list[str]:
-    """Returns the page's answers. `blocks` should be a generator, so that figures are drawn in our style."""
-    template = jinja2.Template(Path(__file__).with_suffix(".html").read_text(), autoescape=True, trim_blocks=True)
-    with whole_folder(figures) as folder, matplotlib.style.context(STYLE, after_reset=True):
-        rendered = list(_rendered(blocks, folder))
+def write_page(title: str, blocks: Iterable[Block], output: Path, figures: Path) -> str:
+    """Returns the page's answers as plain text. `blocks` should be a generator, so that figures get our style."""
+    answers: dict[str, list[Answer]] = {}
+    with whole_folder(figures) as folder, matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables have the name in full
+        rendered = list(_rendered(blocks, folder, answers))
+    answers = dict(sorted(answers.items(), key=lambda own: own[0] == CAVEATS))
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
+    environment.tests["figure"] = lambda cell: isinstance(cell, Number)
+    template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
     with whole_file(output) as staged:
-        staged.write_text(template.render(title=title, blocks=rendered, version=__version__), "utf-8")
-    return [block["text"] for block in rendered if block["kind"] == "answer"]
+        staged.write_text(template.render(title=title, answers=answers, blocks=rendered, version=__version__), "utf-8")
+    return "\n".join(_for_the_terminal(answers))

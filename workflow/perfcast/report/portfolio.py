@@ -1,32 +1,61 @@
 """The report on the whole GEMM portfolio, and on the library built from it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
 
 from perfcast.report import selection
+from perfcast.report.blocks import Answer, Block, Heading
 from perfcast.report.gemm import LIBRARY_NAMES
-from perfcast.report.page import Answer, Block, Heading
-from perfcast.results import GemmResults
+from perfcast.results import GemmResults, TimingResults
 from perfcast.tables import read_facts
 
 
-def blocks(folder: GemmResults, precisions: list[str]) -> Iterator[Block]:
-    decision = json.loads(folder.decision.read_text())
+def _against_libraries(folder: TimingResults, facts: dict[str, Any], topic: str) -> Iterator[Answer]:
+    """What a program gets without perfcast is one library on every thread."""
+    gains, algorithms = (
+        json.loads((folder.selector / "metrics.json").read_text())["algorithms"],
+        facts["set_up"]["algorithms"],
+    )
+    threads = max(own["threads"] for own in algorithms.values())
+    ratios = [
+        f"{1 + gains[name]['gain_over']['value']:.2f} times {LIBRARY_NAMES[own['library']]}'s"
+        for name, own in algorithms.items()
+        if own["threads"] == threads and not own["depth"]
+    ]
+    yield Answer(
+        topic, f"Against each library on {threads} thread{'s' * (threads > 1)}, its speed is {', '.join(ratios)}."
+    )
+
+
+def blocks(folder: GemmResults, precisions: Sequence[str], place: Path, on: str, suffix: str) -> Iterator[Block]:
+    """`place` is the folder as users name it. `on` ends a title and `suffix` a file's name."""
+    decision, topic = json.loads(folder.decision.read_text()), f"GEMM{on}"
     for precision in precisions:
         own = folder.portfolio(precision)
         facts = read_facts(own.table("timings"))
-        yield Heading(f"GEMM: every candidate, {precision}")
-        versions = "; ".join(f"{LIBRARY_NAMES[name]}: {text}" for name, text in facts["set_up"]["libraries"].items())
-        absent = " and ".join(LIBRARY_NAMES[name] for name in facts["absent_libraries"])
-        yield (
-            "In a name, t2 is two threads and d1 one level of CARMA's recursion."
-            f" {versions}.{f' Left out, as this machine lacks it: {absent}.' * bool(absent)}"
-        )
+        yield Heading(f"GEMM{on}: every candidate, {precision}")
+        if absent := " and ".join(LIBRARY_NAMES[name] for name in facts["absent_libraries"]):
+            yield f"Left out, as this machine lacks it: {absent}."
         yield from selection.measuring(own.table("timings"))
-        yield from selection.blocks(own.selector, f"GEMM in {precision}", f"portfolio-{precision}")
+        units = dict.fromkeys("mkn", "elements")
+        yield from selection.blocks(
+            own.selector, topic, f"portfolio-{precision}{suffix}", f"In {precision}, selection", units
+        )
+        yield from _against_libraries(own, facts, topic)
         yield (
             "The library runs serial kernels and CARMA alone, and decides with a small tree. On the test shapes that"
-            f" tree loses {decision[precision]['loss_to_model']:.2%} to the selector choosing among the same ones,"
-            f" and {decision[precision]['loss_to_model_with_every_algorithm']:.2%} to it choosing among all."
+            f" tree loses {decision[precision]['loss_to_model']:z.2%} to the selector choosing among the same ones,"
+            f" and {decision[precision]['loss_to_model_with_every_algorithm']:z.2%} to it choosing among all."
         )
-    yield Answer(f"To use the selection in any program: LD_PRELOAD=$PWD/{folder.library['library']} PROGRAM")
+    library = folder.library["library"].name
+    setting = f"LD_PRELOAD=$PWD/{place / library}"
+    if " " in setting:  # which LD_PRELOAD would split at
+        setting = f'LD_LIBRARY_PATH="$PWD/{place}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}" LD_PRELOAD={library}'
+    yield Answer(
+        topic,
+        "In a name, t2 is two threads and d1 one level of CARMA's recursion. To use the selection on"
+        f" {facts['machine']['cpu']}, in NumPy or any program that calls BLAS:",
+        code=f"{setting} PROGRAM",
+    )

@@ -2,15 +2,20 @@
 
 import itertools
 from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from perfcast.forecast.scores import FEWEST_IN_GROUP, difference, interval
+from perfcast.report import cache_figures, verdicts
 from perfcast.report import forecast_figures as draw
-from perfcast.report.page import Answer, Block, Figure, Table
+from perfcast.report.blocks import Block, Figure, Table
+from perfcast.report.numbers import percent, plain, plus_minus
+from perfcast.report.style import pages
+from perfcast.results import LEARNING_CURVE
 
+TOPIC = "Predictability"
 _UNINFORMED = ("uniform", "marginal")
 _VARIANTS = {"all_series": "With the other five series", "unseen": "With its program left out of training"}
 
@@ -20,16 +25,12 @@ def _wide(scores: pd.DataFrame, cells: pd.Series) -> pd.DataFrame:
     return table.loc[scores.series.unique(), scores.model.unique()].rename_axis(index="Series", columns=None)
 
 
-def _plus_minus(value: float, low: float, high: float) -> str:
-    return f"{value:.2f}" + ("" if np.isnan(low) else f" ± {(high - low) / 2:.2f}")
-
-
 def _with_intervals(scores: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     """A row for each series, and their mean with an interval over series."""
-    table = _wide(scores, scores[columns].apply(lambda row: _plus_minus(*row), axis=1))
+    table = _wide(scores, scores[columns].apply(lambda row: plus_minus(*row), axis=1))
     if len(table) > 1:
         means = [
-            _plus_minus(*interval(own.to_numpy(), len(own))) for _, own in _wide(scores, scores[columns[0]]).items()
+            plus_minus(*interval(own.to_numpy(), len(own))) for _, own in _wide(scores, scores[columns[0]]).items()
         ]
         table = pd.concat([table, pd.DataFrame([means], ["(mean of all)"], table.columns)])
     return table.reset_index(names="Series")
@@ -37,18 +38,7 @@ def _with_intervals(scores: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
 
 def blocks(scores: pd.DataFrame, models: Mapping[str, Path]) -> Iterator[Block]:
     """`models` are the folders that hold each model."""
-    means, gains = _wide(scores, scores.log_likelihood), _wide(scores, scores.gain)
-    overall = means.mean()
-    best = overall.idxmax()
-    text = f"{best} predicts the next window's miss rate best, at {overall[best]:.2f} nats a window"
-    against = [f"{overall[model]:.2f} for {model}" for model in _UNINFORMED if model in overall and model != best]
-    text += f", against {' and '.join(against)}." if against else "."
-    if len(means) > 1:
-        text += f" By it, {means[best].idxmax()} is the most predictable ({means[best].max():.2f})"
-        text += f" and {means[best].idxmin()} the least ({means[best].min():.2f})."
-        if gains[best].max() > 0:
-            text += f" Its history helps most for {gains[best].idxmax()} ({gains[best].max():.2f} nats over marginal)."
-    yield Answer(text)
+    yield from verdicts.predictability(_wide(scores, scores.log_likelihood), TOPIC)
 
     caption = "Mean natural log-likelihood of a test window, with its 95% interval. Higher is more predictable."
     yield Table("likelihood-by-series", caption, _with_intervals(scores, ["log_likelihood", "low", "high"]))
@@ -56,17 +46,27 @@ def blocks(scores: pd.DataFrame, models: Mapping[str, Path]) -> Iterator[Block]:
     if len(informed):
         caption = "Gain over marginal, in nats. A flat series is predictable without its history, and gains nothing."
         yield Table("gain-by-series", caption, _with_intervals(informed, ["gain", "gain_low", "gain_high"]))
-    curves = {name: pd.read_parquet(path) for name, own in models.items() if (path := own / "curve.parquet").exists()}
+    curves = {name: pd.read_parquet(path) for name, own in models.items() if (path := own / LEARNING_CURVE).exists()}
     if curves:
         caption = "Learning curves. Training scores are with dropout; the weights kept are those at the dotted line."
         yield Figure("learning-curves", caption, draw.learning_curves(curves))
 
 
+def figures(name: str, caption: str, scores: pd.DataFrame, labels: Mapping[str, str]) -> Iterator[Block]:
+    """Of the series that have a label: by that, and then by likelihood."""
+    informed = scores[(scores.model != "uniform") | (scores.model.nunique() == 1)]
+    means = informed.groupby("series").log_likelihood.mean()
+    ordered = dict(sorted(labels.items(), key=lambda own: (own[1], -means[own[0]])))
+    yield from pages(
+        name, f"{caption} Uniform scores -5.545.", ordered, partial(cache_figures.likelihoods, scores=informed)
+    )
+
+
 def groups(scores: pd.DataFrame, labels: Mapping[str, str]) -> Iterator[Block]:
     means = _wide(scores, scores.log_likelihood)
     by_group = means.groupby(dict(labels), sort=False)
-    table = by_group.agg(lambda own: _plus_minus(*interval(own.to_numpy(), len(own))))
-    table.insert(0, "Programs", by_group.size())
+    table = by_group.agg(lambda own: plus_minus(*interval(own.to_numpy(), len(own))))
+    table.insert(0, "Programs", by_group.size().map(plain))
     yield Table(
         "likelihood-by-group",
         "Log-likelihood by group, with 95% intervals over its programs.",
@@ -74,13 +74,13 @@ def groups(scores: pd.DataFrame, labels: Mapping[str, str]) -> Iterator[Block]:
     )
 
     best, rows = means.mean().idxmax(), []
-    for (first, one), (second, other) in itertools.combinations(by_group[best], 2):
+    for (first, one), (second, other) in itertools.combinations([own for own in by_group[best] if len(own[1]) > 1], 2):
         gap, low, high = difference(one.to_numpy(), other.to_numpy())
         if min(len(one), len(other)) < FEWEST_IN_GROUP:
             verdict = f"none: a group has fewer than {FEWEST_IN_GROUP} programs"
         else:
             verdict = f"{first if gap > 0 else second} is more predictable" if low * high > 0 else "no clear difference"
-        rows.append((f"{first} ({len(one)})", f"{second} ({len(other)})", _plus_minus(gap, low, high), verdict))
+        rows.append((f"{first} ({len(one)})", f"{second} ({len(other)})", plus_minus(gap, low, high), verdict))
     if rows:
         table = pd.DataFrame(rows, columns=["Group (programs)", "Against", "Difference, nats", "Verdict"])
         yield Table("group-differences", f"Groups against each other, by {best}, with Welch's 95% interval.", table)
@@ -97,10 +97,10 @@ def variation(runs: pd.DataFrame) -> Iterator[Block]:
     rows = [
         (
             own.series,
-            f"{own.same_bin:.0%}",
-            f"{own.mean_bins_apart:.2f}",
-            f"{own.first_mean_rate:.4g}",
-            f"{own.second_mean_rate:.4g}",
+            percent(own.same_bin),
+            plain(own.mean_bins_apart, ".2f"),
+            plain(own.first_mean_rate, ".4g"),
+            plain(own.second_mean_rate, ".4g"),
         )
         for own in runs.itertuples()
     ]

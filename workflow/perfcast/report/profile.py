@@ -1,46 +1,92 @@
-"""The report on one miss table: miss-ratio curves, and the working set over time."""
+"""The report on one miss table: the cache that it needs, miss-ratio curves, and misses and working set over time."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from perfcast.cache.curves import miss_ratio_curves, working_sets
-from perfcast.cache.reading import read_misses
+import pandas as pd
+
+from perfcast.cache.summary import Summary, cache_needed, summarise
 from perfcast.output import whole_folder
 from perfcast.report import cache_figures as draw
-from perfcast.report.page import Answer, Block, Figure, Heading, Table, write_csv, write_page
-from perfcast.report.style import size
+from perfcast.report import machines, verdicts
+from perfcast.report.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
+from perfcast.report.numbers import plain, size
+from perfcast.report.page import write_page
+from perfcast.report.spreadsheet import write_csv
 from perfcast.tables import read_facts
 
+_TOPIC = "Cache size"
+_USUAL_SIZES = (2**15, 2**20, 2**25)
+_FEWEST_WINDOWS = 30
 
-def write_curves(table: str | Path, output: str | Path, process: int | None = None) -> list[str]:
-    """Write miss_ratio.csv, working_set.csv and a report with their plots. Returns the report's findings."""
-    rows, facts = read_misses(table, process), read_facts(table)
-    curves, sets = miss_ratio_curves(rows), working_sets(rows)
-    number = int(rows.process.iloc[0])
-    program = next((own["program"] for own in facts.get("processes", []) if own["process"] == number), "")
 
-    def blocks() -> Iterator[Block]:
-        instructions = rows.drop_duplicates("window").instructions
-        yield Answer(f"Process {number} ({program}) ran {instructions.sum():,} instructions.")
-        for line_bytes, own in sets[sets.stream == "both"].groupby("line_bytes"):
-            touched = own.working_set_bytes
-            yield Answer(
-                f"In {size(line_bytes)} lines, a window touches {size(touched.median())} (median) and"
-                f" {size(touched.max())} at most."
-            )
-        yield Heading("Miss-ratio curves")
-        by_line = {f"{size(line_bytes)} lines": own for line_bytes, own in curves.groupby("line_bytes")}
-        yield Figure("miss-ratio", "Misses over the whole run, by cache size.", draw.miss_ratio_curves(by_line))
-        wide = curves.pivot(index=["line_bytes", "cache_bytes"], columns="stream", values="miss_ratio")
-        shown = wide.map("{:.3g}".format).rename(index=size).reset_index()
-        yield Table(
-            "miss-ratio", "Misses per access.", shown.rename(columns={"line_bytes": "Line", "cache_bytes": "Cache"})
-        )
-        yield Heading("Working set")
-        window = facts.get("settings", {}).get("window", instructions.max())
-        yield Figure("working-set", "The distinct lines that each window touches.", draw.working_sets(sets, window))
+def _answers(run: Summary, facts: dict[str, Any]) -> Iterator[Answer]:
+    image, line_bytes, others = run.image, run.curves.line_bytes.min(), len(facts["processes"]) - 1
+    text = (
+        f"{image['program']} ran {image['instructions']:,} instructions with {image['data_accesses']:,} data accesses."
+    )
+    yield Answer(_TOPIC, text + f" It is process {image['process']}, and {others} more ran." * bool(others))
+    totals = run.curves[run.curves.accesses > 0]
+    curves = {verdicts.ACCESSES[stream]: run.curve(stream, line_bytes) for stream in totals.stream.unique()}
+    sizes = next(iter(curves.values())).index
+    if len(sizes) > 1:
+        needed = {name: cache_needed(curve, verdicts.AVOIDABLE) for name, curve in curves.items()}
+        yield from verdicts.cache_needs(needed, sizes.max(), f"{size(line_bytes)} lines", _TOPIC)
+    shown = [own for own in _USUAL_SIZES if own in sizes and len(sizes) > len(_USUAL_SIZES)] or sizes[:3]
+    items = [
+        f"{name}: {', '.join(f'{100 * curve[own]:.3g}% in {size(own)}' for own in shown)}"
+        for name, curve in curves.items()
+    ]
+    yield Answer(_TOPIC, "The share of accesses that miss is:", items)
+    if facts["stopped"]:
+        yield Answer(CAVEATS, f"This is not the whole run: it ends with {facts['stopped'].replace('_', ' ')}.")
+    if (windows := image["instructions"] // facts["settings"]["window"]) < _FEWEST_WINDOWS:
+        yield Answer(CAVEATS, f"The run has {windows} whole windows. To see it over time, use a smaller --window.")
 
+
+def _blocks(run: Summary, facts: dict[str, Any]) -> Iterator[Block]:
+    assert run.working_sets is not None
+    yield from _answers(run, facts)
+    window, ways, curves = facts["settings"]["window"], facts["settings"]["ways"], run.curves[run.curves.accesses > 0]
+    named = {
+        f"{verdicts.ACCESSES[stream]}, {size(line)} lines": (stream, line)
+        for line, stream in curves[["line_bytes", "stream"]]
+        .drop_duplicates()
+        .sort_values("line_bytes", kind="stable")
+        .to_numpy()
+    }
+    yield Heading("Miss-ratio curves")
+    yield f"Caches are {f'{ways}-way' if ways else 'fully associative'} and LRU, and start empty."
+    table = pd.DataFrame({"Accesses": name, **verdicts.needs_cells(run.curve(*own))} for name, own in named.items())
+    yield Table("cache-needed", verdicts.NEEDS_CAPTION, table)
+    by_line = {f"{size(line_bytes)} lines": own for line_bytes, own in curves.groupby("line_bytes")}
+    yield Figure("miss-ratio", "Misses over the whole run, by cache size.", draw.miss_ratio_curves(by_line))
+
+    yield Heading("Over time")
+    figure = draw.heat_maps({name: run.miss_ratios[own] for name, own in named.items()}, window)
+    yield Figure("heat-map", "Misses by time and cache size. A phase fits in the cache where it turns dark.", figure)
+    yield Figure(
+        "working-set", "The distinct lines that each window touches.", draw.working_sets(run.working_sets, window)
+    )
+
+    yield Heading("Every cache")
+    wide = curves.pivot(index=["line_bytes", "cache_bytes"], columns="stream", values="miss_ratio")
+    table = wide.map(lambda own: plain(own, ".3g")).reset_index(names=["Line", "Cache"])
+    yield Table(
+        "miss-ratio", "Misses per access.", table.assign(Line=table.Line.map(size), Cache=table.Cache.map(size))
+    )
+    if "machine" in facts:
+        yield Heading("Machine and versions")
+        yield from machines.hardware({f"The {facts['tracer']} tracer": [facts]})
+
+
+def report(table: str | Path, output: str | Path, process: int | None = None) -> str:
+    """Write report.html, miss_ratio.csv and working_set.csv in `output`. Returns the report's answers."""
+    run = summarise(Path(table), process, working_sets=True)
+    assert run.working_sets is not None
     with whole_folder(Path(output)) as folder:
-        write_csv(curves, folder / "miss_ratio.csv")
-        write_csv(sets, folder / "working_set.csv")
-        return write_page(f"Cache profile of {Path(table).stem}", blocks(), folder / "report.html", folder / "figures")
+        write_csv(run.curves, folder / "miss_ratio.csv")
+        write_csv(run.working_sets.stack([0, 1]).reset_index(name="working_set_bytes"), folder / "working_set.csv")
+        title = f"Cache profile of {Path(table).stem}"
+        return write_page(title, _blocks(run, read_facts(table)), folder / "report.html", folder / "figures")

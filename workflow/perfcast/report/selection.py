@@ -1,7 +1,8 @@
 """What a selector is worth, in words, tables and figures, from the folder that `select` wrote."""
 
 import json
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Drawing
 
-from perfcast.report.page import Answer, Block, Figure, Table
+from perfcast.report import verdicts
+from perfcast.report.blocks import Answer, Block, Figure, Table
+from perfcast.report.numbers import interval, plain
 from perfcast.report.style import BLUE, GREY, MARKERS, PALETTE, label, panels, plain_ticks
-from perfcast.report.verdicts import interval, selection_verdict
 from perfcast.tables import read_facts
 
 _MOST_DOTS = 3000
+_MOST_FEATURES = 6
 
 
 def _gains(algorithms: dict[str, Any]) -> Drawing:
@@ -28,29 +31,33 @@ def _gains(algorithms: dict[str, Any]) -> Drawing:
     return figure
 
 
-def _choices(predictions: pd.DataFrame, features: list[str]) -> Drawing:
+def _choices(predictions: pd.DataFrame, features: list[str], units: Mapping[str, str]) -> Drawing:
     """Each feature against the next."""
     pairs = list(zip(features, [*features[1:], features[0]], strict=True))[: len(features) if len(features) > 2 else 1]
     figure, axes = panels(len(pairs), 3, 3.2)
     shown = predictions.sample(min(len(predictions), _MOST_DOTS), random_state=0)
+    names = shown.chosen.value_counts().index
     for own, (across, up) in zip(axes, pairs, strict=True):
-        for number, name in enumerate(shown.chosen.value_counts().index):
+        for number, name in enumerate(names):
             rows = shown[shown.chosen == name]
             marker = MARKERS[(number + number // len(PALETTE)) % len(MARKERS)]
-            own.scatter(rows[across], rows[up], s=14, marker=marker, color=PALETTE[number % len(PALETTE)], label=name)
+            own.scatter(rows[across], rows[up], s=14, marker=marker, color=PALETTE[number % len(PALETTE)])
         scales = ["log" if 0 < 20 * shown[name].min() < shown[name].max() else "linear" for name in (across, up)]
-        own.set(xlabel=across, ylabel=up, xscale=scales[0], yscale=scales[1])
+        titles = [label(f"{name} ({units[name]})" if name in units else name, 40) for name in (across, up)]
+        own.set(xlabel=titles[0], ylabel=titles[1], xscale=scales[0], yscale=scales[1])
         plain_ticks(own.xaxis, own.yaxis)
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    figure.legend(axes[0].collections, [*map(label, names)], loc="outside upper center", ncols=4)
     return figure
 
 
-def blocks(folder: Path, subject: str, prefix: str) -> Iterator[Block]:
+def blocks(
+    folder: Path, topic: str, prefix: str, lead: str = "Selection", units: Mapping[str, str] | None = None
+) -> Iterator[Block]:
     metrics, predictions = (
         json.loads((folder / "metrics.json").read_text()),
         pd.read_parquet(folder / "predictions.parquet"),
     )
-    yield Answer(f"{subject}: {' '.join(selection_verdict(metrics))}")
+    yield from verdicts.selection(metrics, topic, lead)
     model = metrics["model"]
     yield (
         f"The selector ({', '.join(filter(None, [model['model'], model.get('reason')]))}) is scored on"
@@ -69,17 +76,28 @@ def blocks(folder: Path, subject: str, prefix: str) -> Iterator[Block]:
         [(text, interval(metrics[key])) for key, text in rows.items() if metrics[key]], columns=["Measure", "Value"]
     )
     yield Table(f"{prefix}-selection", "What selection is worth.", table)
-    each = [(name, own["chosen"], interval(own["gain_over"])) for name, own in metrics["algorithms"].items()]
+    by_use = sorted(metrics["algorithms"].items(), key=lambda own: -own[1]["chosen"])
+    each = [(name, plain(own["chosen"]), interval(own["gain_over"])) for name, own in by_use]
     table = pd.DataFrame(each, columns=["Algorithm", "Times chosen", "Selector's gain over it"])
-    yield Table(
-        f"{prefix}-algorithms", "Each algorithm.", table.sort_values("Times chosen", ascending=False, kind="stable")
-    )
+    yield Table(f"{prefix}-algorithms", "Each algorithm.", table)
     yield Figure(f"{prefix}-gains", "The selector against each algorithm.", _gains(metrics["algorithms"]))
     varied = [
         name for name in predictions.select_dtypes("number") if name != "instance" and predictions[name].nunique() > 2
     ]
     if len(varied) > 1:
-        yield Figure(f"{prefix}-choices", "Which algorithm is chosen where.", _choices(predictions, varied[:3]))
+        yield Figure(
+            f"{prefix}-choices", "Which algorithm is chosen where.", _choices(predictions, varied[:3], units or {})
+        )
+
+
+def usage(folder: Path, topic: str, place: Path) -> Answer:
+    """`place` is the folder as users name it."""
+    features = json.loads((folder / "metrics.json").read_text())["features"]
+    arguments = [shlex.quote(f"{name}=VALUE") for name in features[:_MOST_FEATURES]] + ["..."] * (
+        len(features) > _MOST_FEATURES
+    )
+    code = f"perfcast choose {shlex.quote(str(place))} {' '.join(arguments)}"
+    return Answer(topic, "To ask the selector (Selector.load does the same in Python):", code=code)
 
 
 def measuring(timings: Path) -> Iterator[Block]:

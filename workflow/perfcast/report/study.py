@@ -4,26 +4,48 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from perfcast.report import cache, gemm, portfolio, selection
-from perfcast.report.page import Block, Heading, write_page
-from perfcast.results import Results
+from perfcast.output import whole_file
+from perfcast.report import cache, gemm, machines, portfolio, selection
+from perfcast.report.blocks import Block, Heading
+from perfcast.report.page import write_page
+from perfcast.report.run import Run
 
 
-def _blocks(results: Results, config: dict[str, Any]) -> Iterator[Block]:
-    if config["gemm"]:
-        yield from gemm.blocks(results.gemm(config["gemm"]["machine"]), config["gemm"]["machine"])
-        if config["gemm"]["portfolio"]:
+def _blocks(run: Run, versions: dict[str, str]) -> Iterator[Block]:
+    is_several = len({*run.gemm, *(machine for _, machine in run.studies)}) > 1
+
+    def where(machine: str) -> tuple[str, str]:
+        """For a title, and for a file's name."""
+        return (f" on {machine}", f"-{machine}") if is_several else ("", "")
+
+    for machine, folder in run.gemm.items():
+        if run.portfolio_precisions:
             yield from portfolio.blocks(
-                results.gemm(config["gemm"]["machine"]), config["gemm"]["portfolio"]["precisions"]
+                folder, run.portfolio_precisions, run.as_users_see_it(folder.root), *where(machine)
             )
-    for study in config["studies"]:
-        yield Heading(f"Study: {study['name']}")
-        folder = results.study(study["name"], study["machine"])
-        yield from selection.measuring(folder.table("timings"))
-        yield from selection.blocks(folder.selector, study["name"], f"study-{study['name']}")
-    if config["cache"]:
-        yield from cache.blocks(results.cache, config["cache"])
+        yield from gemm.blocks(folder, *where(machine))
+    for (name, machine), study in run.studies.items():
+        on, suffix = where(machine)
+        yield Heading(f"Study: {name}{on}")
+        yield from selection.measuring(study.table("timings"))
+        yield from selection.blocks(study.selector, f"Study: {name}{on}", f"study-{name}{suffix}")
+        yield selection.usage(study.selector, f"Study: {name}{on}", run.as_users_see_it(study.selector))
+    if is_several:
+        from perfcast.report import transfer  # scikit-learn takes a second to import
+
+        yield from transfer.blocks({"": run})
+    if run.config.cache:
+        yield from cache.blocks(run.results.cache, run.config.cache)
+    yield Heading("Machines, versions and noise")
+    yield from machines.hardware(run.facts())
+    if timed := run.timed():
+        yield from machines.noise(timed)
+    yield machines.software(versions)
 
 
-def write_report(folder: Path, config: dict[str, Any], output: Path, figures: Path) -> None:
-    write_page(f"perfcast: {config['run']}", _blocks(Results(folder), config), output, figures)
+def write_report(
+    folder: Path, config: dict[str, Any], versions: dict[str, str], output: Path, figures: Path, summary: Path
+) -> None:
+    text = write_page(f"perfcast: {config['run']}", _blocks(Run(folder, config), versions), output, figures)
+    with whole_file(summary) as staged:
+        staged.write_text(text, "utf-8")

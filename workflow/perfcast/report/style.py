@@ -1,20 +1,23 @@
-"""How figures and numbers look."""
+"""How figures look."""
 
 import math
 import textwrap
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import NullFormatter
+
+from perfcast.report import blocks
 
 # Okabe and Ito's palette, which stays distinct with every common kind of colour blindness.
 BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, YELLOW, GREY = PALETTE = (
     *("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#F0E442", "#666666"),
 )
 MARKERS = "osD^vPX*"
+PANELS_ON_A_PAGE = 12
 WIDTH = 9.6  # inches
 STYLE: dict[str, Any] = {
     "axes.prop_cycle": cycler(color=PALETTE),
@@ -39,6 +42,17 @@ def panels(count: int, columns: int, height: float, **options: Any) -> tuple[Fig
     return figure, axes[:count]
 
 
+def pages(
+    name: str, caption: str, items: Mapping[str, Any], draw: Callable[[dict[str, Any]], Figure]
+) -> Iterator[blocks.Figure]:
+    """As many figures as it takes for each to fit on a printed page."""
+    count = math.ceil(len(items) / PANELS_ON_A_PAGE)
+    for page in range(count):
+        own = dict([*items.items()][page * PANELS_ON_A_PAGE :][:PANELS_ON_A_PAGE])
+        suffix, part = (f"-{page + 1}", f" Part {page + 1} of {count}.") if count > 1 else ("", "")
+        yield blocks.Figure(name + suffix, caption + part, draw(own))
+
+
 def plain_ticks(*axes: Axis) -> None:
     """A log scale's own labels are mathematical text, which STYLE turns off."""
     for axis in axes:
@@ -47,14 +61,6 @@ def plain_ticks(*axes: Axis) -> None:
 
 
 def label(name: str, width: int = 30) -> str:
-    return textwrap.fill(name, width, max_lines=2, placeholder="...")
-
-
-def percent(fraction: float | None, signed: bool = False) -> str:
-    return "none" if fraction is None else f"{fraction:{'+' if signed else ''}.1%}"
-
-
-def size(count: float) -> str:
-    """Bytes, as 32 KiB."""
-    power = min(int(np.log2(max(count, 1))) // 10, 4)
-    return f"{count / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}"
+    """On two lines at most. Long names often differ only at their ends, so the middle gives way."""
+    short = name if len(name) < 2 * width else f"{name[: width - 5]}...{name[5 - width :]}"
+    return short if len(short) <= width else textwrap.fill(short, width)

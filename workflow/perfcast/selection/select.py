@@ -16,6 +16,7 @@ from perfcast.progress import Progress
 from perfcast.selection import aslib, timing_table
 from perfcast.selection.evaluation import evaluate
 from perfcast.selection.problem import Problem
+from perfcast.selection.regions import regions
 from perfcast.selection.selector import Selector
 from perfcast.selection.settings import SelectorSettings
 from perfcast.selection.training import train
@@ -85,6 +86,7 @@ def select(
         "features": list(problem.features),
         "single_best": problem.algorithms[selector.single_best],
         "model": selector.choices,
+        "regions": regions(held_out),
     }
     with whole_folder(Path(output)) as folder:
         write_table(folder / "predictions.parquet", held_out.keys.assign(chosen=names[chosen]))

@@ -12,7 +12,7 @@ from perfcast.commands import Command, Environment, named_files
 from perfcast.errors import PerfcastError
 from perfcast.measuring.settings import Instance, Many, Sampling
 from perfcast.selection.settings import SelectorSettings
-from perfcast.settings import FileName, PositiveReal, Settings
+from perfcast.settings import FolderName, PositiveReal, Settings, Several
 
 PLACEHOLDER = re.compile(r"\{([a-z][a-z0-9_]*)\}")
 _RESERVED = ("algorithm", "seconds", "instance", "trial", "process", "split", "fold", "status", "chosen")
@@ -56,11 +56,12 @@ class Commands(Settings):
 
 
 class Study(Sampling, Commands):
-    name: FileName
-    machine: FileName = "local"
+    name: FolderName
+    machine: Several[FolderName] | None = None
     parameters: Annotated[dict[Annotated[str, Field(pattern="^[a-z][a-z0-9_]*$")], Parameter], Field(min_length=1)]
     test: Many = 30
     depends_on: tuple[Path, ...] = ()
+    writes: tuple[Path, ...] = ()
     selector: SelectorSettings = Field(default_factory=SelectorSettings)
 
     @model_validator(mode="after")
@@ -76,9 +77,11 @@ class Study(Sampling, Commands):
             raise ValueError("algorithms: names must differ by more than case")
         return self
 
-    def files(self) -> list[Path]:
-        named = [path for command in self.algorithms.values() for path in named_files(command, self.cwd)]
-        return [*((self.cwd or Path()) / path for path in self.depends_on), *named]
+    def shared_files(self) -> list[Path]:
+        return [(self.cwd or Path()) / path for path in self.depends_on]
+
+    def files(self, algorithm: str) -> list[Path]:
+        return named_files(self.algorithms[algorithm], self.cwd, self.writes)
 
     def instances(self, seed: int) -> dict[str, list[Instance]]:
         """All different. A small space gives fewer than were asked for, and at most half of it is held out."""

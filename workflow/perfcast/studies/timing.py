@@ -12,7 +12,8 @@ from threading import Timer
 from perfcast import machine
 from perfcast.commands import check_runnable, kill_group
 from perfcast.errors import PerfcastError
-from perfcast.measuring.settings import Instance, Sampler
+from perfcast.measuring.placement import take
+from perfcast.measuring.settings import Instance, Placement, Sampler
 from perfcast.measuring.shards import write_shard
 from perfcast.measuring.trials import Subject
 from perfcast.studies.settings import PLACEHOLDER, Commands
@@ -20,14 +21,22 @@ from perfcast.toolchain.programs import search_path
 
 _TRIES_TO_WORK = 10  # an algorithm that exits with an error this often before it ever works is broken
 _TAIL_BYTES = 1000
+_THREAD_COUNTS = [f"{name}_NUM_THREADS" for name in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")]
 
 
 class CommandSubject(Subject):
-    def __init__(self, commands: Commands) -> None:
-        self.algorithms, self.set_up = list(commands.algorithms), {"threads": machine.usable_cpus()}
-        self._commands = commands
+    def __init__(self, commands: Commands, identities: dict[str, str], pinning: str = "none") -> None:
+        self.algorithms, self.set_up = list(commands.algorithms), {}
+        self._commands, self._identities = commands, identities
+        # Snakemake sets the counts from --cores, on which a timing must not depend.
+        self._env = os.environ | dict.fromkeys(_THREAD_COUNTS, str(machine.usable_cpus())) | {"PATH": search_path()}
+        if pinning != "none":
+            self._env |= {"OMP_PROC_BIND": pinning, "OMP_PLACES": "cores"}
         self._instance: Instance = {}
         self._early_errors = dict.fromkeys(self.algorithms, 0)  # until an algorithm first works
+
+    def identity(self, algorithm: str) -> str:
+        return self._identities[algorithm]
 
     def prepare(self, instance: Instance) -> None:
         self._instance = instance
@@ -39,7 +48,7 @@ class CommandSubject(Subject):
         """Wall time, exit status, and the ends of standard output and error."""
         own = self._commands
         command = [*map(self._filled, own.algorithms[algorithm])]
-        env = os.environ | {"PATH": search_path()} | {name: self._filled(value) for name, value in own.env.items()}
+        env = self._env | {name: self._filled(value) for name, value in own.env.items()}
         check_runnable(command[0], own.cwd, env["PATH"])
         with TemporaryFile() as printed, TemporaryFile() as errors:
             stdout = printed if own.seconds == "printed" else subprocess.DEVNULL
@@ -95,6 +104,13 @@ def _printed_seconds(algorithm: str, output: str) -> float:
 
 
 def time_commands(
-    instances: list[Instance], trials: int | Sampler, seed: int, commands: Commands, output: Path
+    instances: list[Instance],
+    trials: int | Sampler,
+    seed: int,
+    commands: Commands,
+    identities: dict[str, str],
+    placement: Placement,
+    output: Path,
 ) -> None:
-    write_shard(CommandSubject(commands), instances, trials, seed, {}, output)
+    take(placement)
+    write_shard(CommandSubject(commands, identities, placement.pinning), instances, trials, seed, placement, {}, output)

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from perfcast import machine
 from perfcast.errors import PerfcastError
 from perfcast.layout import build_folder
 from perfcast.toolchain.programs import find, version
@@ -29,7 +30,8 @@ def compile_c(arguments: Sequence[str | Path], output: Path) -> None:
 
 def cached_build(sources: Path, build: Callable[[Path], None], *depends_on: str) -> Path:
     """The folder that `build` fills from `sources`. Jobs that race to build it all get a whole one."""
-    key = [version(find("cc")), platform.machine(), platform.libc_ver(), _FLAGS, _user_flags(), depends_on]
+    # Unlike nodes may share a home folder, and the user's flags may be for one CPU.
+    key = [version(find("cc")), machine.cpu_name(), platform.libc_ver(), _FLAGS, _user_flags(), depends_on]
     digest = hashlib.sha256(repr(key).encode())
     for source in [Path(build.__code__.co_filename), *sorted(sources.glob("*.[ch]"))]:
         digest.update(source.read_bytes())

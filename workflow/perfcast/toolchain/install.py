@@ -1,25 +1,32 @@
-"""Install the programs that PATH lacks from conda-forge. Needs py-rattler and nothing else from PyPI."""
+"""Install the programs that PATH lacks from conda-forge. Needs py-rattler, PyYAML and nothing else from PyPI."""
 
 import asyncio
 import json
 import shutil
 import sys
-import tomllib
+from pathlib import Path
+
+import yaml
 
 from perfcast.errors import PerfcastError, reported
-from perfcast.layout import ROOT
 from perfcast.output import write_json
-from perfcast.toolchain.programs import INSTALLED, valgrind_description
+from perfcast.toolchain.programs import INSTALLED, PINS, valgrind_description
 
 _RECORD = INSTALLED / "perfcast.json"
+# Packages that aren't named after the program that shows whether PATH has them.
+_PROGRAMS = {"gcc": "cc", "gxx": "c++", "openjdk": "jdeps", "sqlite": "sqlite3"}
+
+
+def _pins(environment: Path) -> set[str]:
+    return set(yaml.safe_load(environment.read_text())["dependencies"])
 
 
 def install_missing() -> None:
-    pins = tomllib.loads((ROOT / "envs/programs.toml").read_text())
+    required, wanted = _pins(PINS), _pins(PINS.with_stem("optional"))
     record = json.loads(_RECORD.read_text()) if _RECORD.exists() else {"installed": [], "unavailable": []}
-    installed = {*record["installed"]} & {*pins["programs"].values(), *pins["optional"].values()}
-    needed = {pin for program, pin in pins["programs"].items() if not _usable(program)} - installed
-    optional = {*pins["optional"].values()} - installed - {*record["unavailable"]}
+    installed = {*record["installed"]} & (required | wanted)
+    needed = {pin for pin in required if not _usable(pin.partition("=")[0])} - installed
+    optional = wanted - installed - {*record["unavailable"]}
     if needed:
         installed = _add(installed, needed)
     if optional:
@@ -42,7 +49,8 @@ def _add(installed: set[str], pins: set[str]) -> set[str]:
     return installed | pins
 
 
-def _usable(program: str) -> bool:
+def _usable(package: str) -> bool:
+    program = _PROGRAMS.get(package, package)
     path = shutil.which(program)
     return path is not None and (program != "valgrind" or valgrind_description(path) is not None)
 

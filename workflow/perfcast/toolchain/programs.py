@@ -8,8 +8,10 @@ from functools import cache
 from pathlib import Path
 
 from perfcast.errors import PerfcastError
+from perfcast.layout import ROOT
 
 INSTALLED = Path(sys.prefix) / "programs"
+PINS = ROOT / "envs/programs.yaml"
 
 
 def search_path() -> str:

@@ -1,5 +1,6 @@
 """A tiny real study, in a folder made by `perfcast init`."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 import yaml
 from snakemake.utils import update_config
 
-ODD_NAME = "$odd$ & 'name'"
+ODD_NAME = "$odd$ & 'name', \"$(touch owned)\""
 CONFIG = {
     "gemm": {
         "precisions": ["float64", "float32"],
@@ -44,16 +45,33 @@ CONFIG = {
 }
 
 
+def announcing(name, seconds):
+    """A command that prints its own time, and notes each call in calls.txt."""
+    return ["sh", "-c", f"echo {name} {{size}} >> calls.txt; echo {seconds}"]
+
+
+SORTS = {
+    "name": "sort",
+    "parameters": {"size": {"low": 1, "high": 99}},
+    "algorithms": {"rising": announcing("rising", "{size}"), "flat": announcing("flat", 50)},
+    **{"seconds": "printed", "train": 24, "test": 10, "trials": 1, "adaptive": None, "selector": {"trees": 10}},
+}
+SCRIPTS = Path(sys.executable).parent
+
+
 class Study:
-    def __init__(self, folder):
-        self.folder, self.results = folder, folder / "results/default"
+    def __init__(self, folder, env=None):
+        self.folder, self.results, self.env = folder, folder / "results/default", os.environ | (env or {})
 
     @classmethod
     def create(cls, folder, config=CONFIG):
-        subprocess.run([Path(sys.executable).with_name("perfcast"), "init", folder], check=True)
-        (folder / "config.yaml").write_text(yaml.safe_dump(config))
-        (folder / "numbers.txt").write_text(" ".join(str(number**3 % 99991) for number in range(20000)))
-        return cls(folder)
+        subprocess.run([SCRIPTS / "perfcast", "init", folder], check=True)
+        return cls(folder).fill(config)
+
+    def fill(self, config):
+        (self.folder / "config.yaml").write_text(yaml.safe_dump(config))
+        (self.folder / "numbers.txt").write_text(" ".join(str(number**3 % 99991) for number in range(20000)))
+        return self
 
     def copy(self, folder):
         """As `cp -r` does, with new modification times."""
@@ -65,13 +83,26 @@ class Study:
         update_config(config, changes)
         (self.folder / "config.yaml").write_text(yaml.safe_dump(config))
 
-    def snakemake(self, *arguments, check=True):
-        command = [Path(sys.executable).with_name("snakemake"), *arguments]
-        done = subprocess.run(command, cwd=self.folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+    def run(self, *command, check=True):
+        output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        done = subprocess.run(command, cwd=self.folder, env=self.env, timeout=540, **output)
         assert not check or done.returncode == 0, done.stdout[-4000:]
         return done
 
-    def pending(self):
+    def snakemake(self, *arguments, check=True):
+        return self.run(SCRIPTS / "snakemake", *arguments, check=check)
+
+    def pending(self, *arguments):
         """How many jobs of each rule a run would start."""
-        rules = re.findall(r"^(?:local)?rule (\w+):", self.snakemake("--dry-run").stdout, re.MULTILINE)
-        return {rule: rules.count(rule) for rule in rules if rule != "all"}
+        counts = re.findall(r"^(\w+) +(\d+)$", self.snakemake("--dry-run", *arguments).stdout, re.MULTILINE)
+        return {rule: int(count) for rule, count in counts if rule not in ("all", "total")}
+
+    def shards(self):
+        return {path.relative_to(self.results): path.read_bytes() for path in self.results.glob("**/shards/*.parquet")}
+
+    def calls(self):
+        """The algorithm and instance of each call since this was last asked."""
+        log = self.folder / "calls.txt"
+        lines = log.read_text().splitlines() if log.exists() else []
+        log.unlink(missing_ok=True)
+        return [tuple(line.split()) for line in lines]

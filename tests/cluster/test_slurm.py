@@ -1,0 +1,104 @@
+"""The shipped profile, on a real SLURM whose nodes have no network."""
+
+import json
+import os
+import re
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from cluster import slurm
+from perfcast.pipeline.manifest import verify
+from perfcast.tables import read_facts
+from study import CONFIG, ODD_NAME, SCRIPTS, SORTS, Study
+
+CLUSTER = (sys.executable, slurm.__file__)
+# Only the polling is quicker than the profile's.
+SNAKEMAKE = (SCRIPTS / "snakemake", "--profile", "slurm", "--slurm-init-seconds-before-status-checks", "1")
+SNAKEMAKE += ("--seconds-between-status-checks", "1")
+
+
+def at_a_site(folder, config, accounting=False):
+    if reason := slurm.why_not(accounting):
+        pytest.skip(reason)
+    study = Study.create(folder, config)
+    profile = study.folder / "slurm/config.yaml"
+    profile.write_text(profile.read_text().replace("# slurm_", "slurm_").replace("my-project", slurm.ACCOUNT))
+    return study
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    config = {
+        "machines": {"old": {"constraint": "old"}, "new": {"constraint": "new", "pinning": "close"}},
+        "gemm": {
+            "machine": "new",
+            "shapes": {**CONFIG["gemm"]["shapes"], "plane_test": 0},
+            "timing": CONFIG["gemm"]["timing"],
+            "svm": CONFIG["gemm"]["svm"],
+        },
+        "studies": [{**SORTS, "name": "my sort"}],
+        "cache": {
+            **CONFIG["cache"],
+            **{"workloads": CONFIG["cache"]["workloads"][1:2], "mixer_variants": [], "partition": None},
+            "forecast": {"models": ["delta", "lstm"], "lstm": {"steps": 10}},
+        },
+    }
+    study = at_a_site(tmp_path_factory.mktemp("cluster") / "my $study", config)
+    study.run(*CLUSTER, Path(__file__).with_name("cancel_one.sh"), *SNAKEMAKE)
+    return study
+
+
+@pytest.fixture(scope="module")
+def jobs(study):
+    lines = (study.folder / "jobs.txt").read_text().splitlines()
+    jobs = pd.DataFrame(dict(re.findall(r"([\w/]+)=(.*?)(?= [\w/:]+=|$)", line)) for line in lines)
+    return jobs.assign(rule=jobs.Comment.str.extract(r"rule_(\w+?)_wildcards"))
+
+
+def test_both_studies_finish_on_both_nodes(study, jobs):
+    assert verify(study.results) > 30
+    assert set(jobs.NodeList[jobs.JobState == "COMPLETED"]) == {"n1", "n2"}
+    assert set(pd.read_parquet(study.results / "cache/scores.parquet").series) == {ODD_NAME}
+    assert not list(study.folder.rglob("owned"))
+    assert not study.pending()
+
+
+def test_a_cancelled_job_is_tried_again_with_more(jobs):
+    (cancelled,) = jobs[jobs.JobState != "COMPLETED"].itertuples()
+    (again,) = jobs[(jobs.Comment == cancelled.Comment) & (jobs.JobState == "COMPLETED")].itertuples()
+    assert cancelled.JobState == "CANCELLED"
+    assert int(again.MinMemoryNode.strip("M")) == 2 * int(cancelled.MinMemoryNode.strip("M"))
+    assert pd.Timedelta(again.TimeLimit) == 2 * pd.Timedelta(cancelled.TimeLimit)
+
+
+def test_timing_gets_a_whole_node_of_its_type(study, jobs):
+    timing = jobs[jobs.rule == "time_shard"]
+    assert set(timing.OverSubscribe) == {"NO"}
+    assert set(zip(timing.Features, timing.NodeList, strict=True)) == {("old", "n1"), ("new", "n2")}
+    assert all(f"_{job.Features}_shards" in job.Comment for job in timing.itertuples())
+    for name in json.loads((study.results / "manifest.json").read_text())["measurements"]:
+        facts = read_facts(study.results / name)
+        if "set_up" in facts:
+            assert facts["machine"]["affinity"] == sorted(os.sched_getaffinity(0))
+            assert facts["set_up"]["pinning"] == ("close" if "/new/" in name else "none")
+
+
+def test_each_machine_gets_a_selector(study):
+    assert {path.parts[-2] for path in study.results.glob("studies/my sort/*/selector")} == {"old", "new"}
+    assert len(pd.read_csv(study.results / "figures/study-my sort-transfer.csv")) == 2
+
+
+def test_trivial_steps_stay_on_the_login_node(jobs):
+    assert set(jobs.rule) == {"time_shard", "train_svm", "train_selector", "trace", "fit_network"}
+    assert set(jobs.Partition) == {"batch"}
+
+
+def test_with_accounting(tmp_path):
+    study = at_a_site(tmp_path / "study", {"studies": [SORTS]}, accounting=True)
+    script = '"$@" && sacct --allocations --noheader --parsable2 --format=Account,State'
+    done = study.run(*CLUSTER, "--accounting", "sh", "-c", script, "sh", *SNAKEMAKE, "timings")
+    assert done.stdout.count(f"{slurm.ACCOUNT}|COMPLETED") == 3
+    assert len(pd.read_parquet(study.results / "studies/sort/local/timings.parquet")) == 2 * (24 + 2 * 10)

@@ -1,0 +1,103 @@
+"""perfcast from a wheel or a git URL, outside the checkout; and Snakemake's own tools."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import sysconfig
+import zipfile
+
+import pytest
+
+from perfcast.layout import ROOT
+from perfcast.pipeline.manifest import verify
+from perfcast.tables import read_facts
+from study import CONFIG, Study
+
+SMALL = {
+    "gemm": CONFIG["gemm"] | {"precisions": ["float64"]},
+    "cache": CONFIG["cache"]
+    | {"partition": None, "mixer_variants": [], "forecast": {"models": ["delta", "lstm"], "lstm": {"steps": 5}}},
+}
+SMALL["cache"]["workloads"] = [
+    {"name": "perl", "group": "C", "input": "corpus", "scale": 0.01, "command": "perl index.pl corpus.txt"}
+]
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The files that git would have if all were committed."""
+    folder = tmp_path_factory.mktemp("repository")
+    ignored = shutil.ignore_patterns(".*", "results", "logs", "__pycache__")
+    shutil.copytree(ROOT, folder, symlinks=True, ignore=ignored, dirs_exist_ok=True)
+    git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message=all"]):
+        subprocess.run([*git, *arguments], check=True, capture_output=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def wheel(repository, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    subprocess.run([sys.executable, "-m", "pip", "wheel", "-q", "--no-deps", "-w", folder, repository], check=True)
+    return next(folder.iterdir())
+
+
+@pytest.mark.downloads
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installation_runs_the_whole_pipeline(source, repository, request, tmp_path):
+    scripts = tmp_path / "env/bin"
+    others = [own for own in os.environ["PATH"].split(":") if own != sysconfig.get_path("scripts")]
+    study = Study(tmp_path, {"PATH": ":".join([str(scripts), *others]), "PYTHONPATH": ""})
+    study.run(sys.executable, "-m", "venv", "env")
+    study.run(
+        scripts / "pip",
+        "install",
+        "--no-compile",
+        request.getfixturevalue("wheel") if source == "wheel" else f"git+{repository.as_uri()}",
+    )
+    study.run("perfcast", "init", "study")
+    study = Study(tmp_path / "study", study.env).fill(SMALL)
+    study.run("snakemake")
+    assert verify(study.results) > 50
+    assert str(tmp_path / "env").encode() in (study.results / "gemm/local/libperfcast_gemm.so").read_bytes()
+    assert (study.folder / "slurm/config.yaml").exists()
+    shutil.rmtree(tmp_path / "env")
+
+
+def test_the_wheel_has_every_file_that_a_run_reads(wheel, repository):
+    names = set(zipfile.ZipFile(wheel).namelist())
+    for folder in ("workflow", "kernels", "envs", "profiles", "examples"):
+        for path in (own.relative_to(repository) for own in (repository / folder).rglob("*") if own.is_file()):
+            assert {f"perfcast/share/{path}", str(path).removeprefix("workflow/")} & names, path
+
+
+@pytest.mark.downloads
+def test_the_rules_environment_builds_and_runs_them(tmp_path):
+    import rattler
+
+    async def install_conda():
+        records = await rattler.solve(["conda-forge"], ["conda"], virtual_packages=rattler.VirtualPackage.detect())
+        await rattler.install(records, tmp_path / "conda", show_progress=False)
+
+    asyncio.run(install_conda())
+    study = Study.create(tmp_path / "study", SMALL)
+    study.env |= {"PATH": f"{os.environ['PATH']}:{tmp_path}/conda/bin", "CONDA_CHANNELS": "conda-forge"}
+    study.snakemake("--sdm", "conda")
+    assert verify(study.results) > 50
+    assert read_facts(study.results / "cache/misses/perl.parquet")["valgrind"] == "valgrind-3.27.1"
+    assert "14.3.0" in read_facts(study.results / "gemm/local/timings.parquet")["compiler"]
+    assert study.pending()["trace"] == 1  # which was of another Perl than the one on PATH
+    shutil.rmtree(tmp_path / "conda")
+    shutil.rmtree(study.folder / ".snakemake")
+
+
+def test_lint_is_clean(finished):
+    assert "in a good condition" in finished.snakemake("--lint").stdout
+
+
+def test_snakemakes_report(finished, tmp_path):
+    finished.snakemake("--report", tmp_path / "report.zip")
+    names = [name.rpartition("/")[2] for name in zipfile.ZipFile(tmp_path / "report.zip").namelist()]
+    assert {"report.html", "gemm-float64-figure-1.pdf", "workloads.csv"} <= set(names)

@@ -1,0 +1,110 @@
+"""What a report shows of one process in a miss table, from one pass over it in bounded memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from perfcast.cache.reading import check_is_miss_table
+from perfcast.cache.settings import STREAMS
+from perfcast.errors import PerfcastError
+from perfcast.tables import read_facts
+
+CACHE = ["stream", "line_bytes", "cache_bytes"]
+_STRETCHES = 400  # at most, into which a run is cut
+_BATCH_ROWS = 2**17
+
+
+@dataclass(frozen=True)
+class Summary:
+    image: dict  # the process, as the table's facts describe it
+    curves: pd.DataFrame  # a row for each cache, over the whole run
+    miss_ratios: pd.DataFrame  # a column for each cache, and a row for each stretch, by its first window
+    rates: pd.Series  # of the series that was asked for, in each whole window
+    working_sets: pd.DataFrame | None
+
+    def curve(self, stream: str, line_bytes: int) -> pd.Series:
+        own = self.curves[(self.curves.stream == stream) & (self.curves.line_bytes == line_bytes)]
+        return own.set_index("cache_bytes").miss_ratio
+
+
+def cache_needed(curve: pd.Series, avoidable: float) -> int:
+    """The smallest cache whose miss ratio is at most `avoidable` above the least of any."""
+    return int(curve.index[curve <= curve.min() + avoidable].min())
+
+
+def _column(batch: pa.RecordBatch, name: str) -> np.ndarray:
+    if name != "stream":
+        return batch[name].to_numpy()
+    return np.array([*map(STREAMS.index, batch[name].dictionary.to_pylist())], np.int8).take(batch[name].indices)
+
+
+def _windows(path: Path, caches: int, process: int, names: list[str]) -> Iterator[dict[str, np.ndarray]]:
+    """Columns as [window, cache]. `trace` writes each window's rows together, with the caches in one order."""
+    file, size = pq.ParquetFile(path, read_dictionary=["stream"]), caches * (_BATCH_ROWS // caches + 1)
+    order: dict[str, np.ndarray] = {}
+    rest: dict[str, np.ndarray] = {}
+    for batch in file.iter_batches(size, columns=["process", "window", *CACHE, *names], use_threads=False):
+        own = {name: _column(batch, name) for name in batch.schema.names}
+        if not (is_ours := own.pop("process") == process).all():
+            own = {name: values[is_ours] for name, values in own.items()}
+        own |= {name: np.concatenate([values, own[name]]) for name, values in rest.items() if len(values)}
+        whole = len(own["window"]) // caches * caches
+        rest = {name: values[whole:] for name, values in own.items()}
+        if whole:
+            own = {name: values[:whole].reshape(-1, caches) for name, values in own.items()}
+            order = order or {name: own[name][0] for name in CACHE}
+            if any((own[name] != first).any() for name, first in (order | {"window": own["window"][:, :1]}).items()):
+                raise PerfcastError(f"{path} has had its rows moved or dropped: give the table as perfcast wrote it")
+            yield own
+
+
+def _caches(path: Path) -> pd.DataFrame:
+    first = next(pq.ParquetFile(path).iter_batches(_BATCH_ROWS // 8, columns=[*CACHE, "ways"]))
+    return first.to_pandas().drop_duplicates().reset_index(drop=True)
+
+
+def summarise(
+    path: Path, process: int | None = None, series: tuple[str, int, int] | None = None, working_sets: bool = False
+) -> Summary:
+    """By default, of the process with most instructions. `series` is a stream, a line size and a cache size."""
+    check_is_miss_table(path)
+    if "processes" not in (facts := read_facts(path)):
+        raise PerfcastError(f"{path} has lost the facts that perfcast stored with it: give the table as it was written")
+    images = {own["process"]: own for own in facts["processes"] if own["instructions"] or own["data_accesses"]}
+    if process is not None and process not in images:
+        raise PerfcastError(f"{path} has no process {process}: it has {sorted(images)}")
+    image = max(images.values(), key=lambda own: own["instructions"]) if process is None else images[process]
+    whole_windows, caches = image["instructions"] // facts["settings"]["window"], _caches(path)
+    columns, step = pd.MultiIndex.from_frame(caches[CACHE]), whole_windows // _STRETCHES + 1
+    wanted = [columns.get_loc(series)] if series else []
+    each_stream = caches.drop_duplicates(CACHE[:2]).index
+
+    sums, rates, sets = [], [], []
+    for own in _windows(
+        path, len(caches), image["process"], ["accesses", "misses", *["working_set_bytes"] * working_sets]
+    ):
+        window = own["window"][:, 0]
+        starts = np.flatnonzero(np.diff(window // step, prepend=-1))
+        counts = np.hstack([np.add.reduceat(own[name], starts) for name in ("accesses", "misses")])
+        sums.append(pd.DataFrame(counts, window[starts] // step * step))
+        rates.append(pd.DataFrame(own["misses"][:, wanted] / np.maximum(own["accesses"][:, wanted], 1), window))
+        if working_sets:
+            sets.append(
+                pd.DataFrame(own["working_set_bytes"][:, each_stream], window, columns[each_stream].droplevel(2))
+            )
+
+    total = pd.concat(sums).groupby(level=0).sum()
+    accesses, misses = np.hsplit(total.to_numpy(), 2)
+    curves = caches.assign(accesses=accesses.sum(axis=0), misses=misses.sum(axis=0))
+    return Summary(
+        image,
+        curves.assign(miss_ratio=curves.misses / curves.accesses.clip(lower=1)),
+        pd.DataFrame(misses / np.maximum(accesses, 1), total.index, columns).sort_index(axis=1),
+        pd.concat(rates).sum(axis=1).iloc[:whole_windows],
+        pd.concat(sets).rename_axis("window") if sets else None,
+    )

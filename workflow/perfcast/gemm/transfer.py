@@ -1,0 +1,30 @@
+"""What one machine's GEMM selectors lose on another."""
+
+import pandas as pd
+
+from perfcast.gemm.libraries import Algorithm, role
+from perfcast.gemm.paper import statistics
+from perfcast.results import GemmResults, TimingResults
+from perfcast.selection import transfer
+from perfcast.selection.evaluation import Estimate
+from perfcast.selection.svm import Svm
+from perfcast.tables import read_facts
+
+
+def pair_loss(trained: GemmResults, tested: GemmResults, precision: str) -> float | None:
+    """The weighted SVM's loss under the best."""
+    wanted = [("precision", "==", precision), ("split", "==", "test")]
+    test = pd.read_parquet(tested.paper / "shapes.parquet", filters=wanted)
+    model = Svm.load(trained.paper / f"{precision}-weighted.libsvm")
+    return statistics(test, model.predict(test[["m", "k", "n"]].to_numpy()))["loss_under_best"]
+
+
+def _roles(folder: TimingResults) -> dict[str, Algorithm]:
+    algorithms = read_facts(folder.table("timings"))["set_up"]["algorithms"]
+    threads = max(own["threads"] for own in algorithms.values())
+    return {name: role(Algorithm(**own), threads) for name, own in algorithms.items()}
+
+
+def portfolio_loss(trained: TimingResults, tested: TimingResults) -> Estimate:
+    there = {own: name for name, own in _roles(tested).items()}
+    return transfer.loss(trained, tested, {name: there[own] for name, own in _roles(trained).items() if own in there})

@@ -1,0 +1,128 @@
+"""What the Snakemake rules ask of the plan. Only the main process plans: a cluster's node reads its recipe."""
+
+import math
+import re
+import sys
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from snakemake.io import ancient
+from snakemake.settings.types import DeploymentMethod
+
+from perfcast.errors import PerfcastError
+from perfcast.pipeline.job import Key, Needs
+from perfcast.pipeline.locks import FolderLock
+from perfcast.pipeline.recipe import Recipe
+
+_MOST_MINUTES = 12 * 60  # of a first attempt, which must fit the partition's limit
+_RESOURCES: dict[str, Callable[[Needs, int], int | str | None]] = {
+    "mem_mb": lambda needs, attempt: math.ceil(needs.memory_mb) << attempt - 1,
+    "runtime": lambda needs, attempt: min(math.ceil(needs.minutes), _MOST_MINUTES) << attempt - 1,
+    # Given no count, the job's one task gets every CPU of its node.
+    "cpus_per_task": lambda needs, _: needs.cpus or -1,
+    "gpu": lambda needs, _: 1 if needs.gpu else None,
+    "constraint": lambda needs, _: needs.constraint,
+    "slurm_partition": lambda needs, _: needs.partition,
+    "slurm_extra": lambda needs, _: None if needs.cpus else "--exclusive",
+}
+
+
+def _key(rule: str, wildcards: Any) -> Key:
+    return (rule, wildcards.name) if "name" in wildcards.keys() else (rule,)  # noqa: SIM118
+
+
+def _recipe_path(run: str, key: Key) -> Path:
+    return Path(f"{Path('logs', run, *key)}.log.json")
+
+
+class Rules:
+    def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
+        self._workflow, self._plan = workflow, None
+        self.resources = {name: self._resource(name) for name in _RESOURCES}
+        if workflow.is_main_process:
+            from perfcast.pipeline.plan import Plan
+
+            try:
+                self._plan = Plan(config, DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
+            except PerfcastError as error:
+                sys.exit(f"perfcast: nothing was run.\n{error}")
+            self._lock = FolderLock()
+            for folder, reason in self._plan.ledger.notes.items():
+                print(f"perfcast: measurements in {folder} are used as they are stored: {reason}.", file=sys.stderr)
+
+    def outputs(self, *rules: str) -> list[str]:
+        return [*map(str, self._plan.outputs(rules))] if self._plan else []
+
+    def names(self, rule: str) -> str:
+        """A pattern for the rule's wildcard. A stored measurement has no job, so not even --forceall replaces it."""
+        if not self._plan:
+            return ".+"
+        keys = [key for key, own in self._plan.recipes.items() if key in self._plan.stale or not own.is_measurement]
+        return "|".join(re.escape(key[1]) for key in keys if key[0] == rule) or "(?!)"
+
+    def inputs(self, rule: str) -> Callable[[Any], list[str]]:
+        """The rule's input function. The plan decides what runs, and files' times don't."""
+
+        def lookup(wildcards: Any) -> list[str]:
+            plan, key, workflow = self._plan, _key(rule, wildcards), self._workflow
+            if not plan:
+                return []
+            if wildcards.run != plan.config.run or key not in plan.recipes:
+                raise PerfcastError(f"the config asks for no {' '.join(key)} in a run named {wildcards.run}")
+            if key in plan.stale:
+                workflow.dag.forcefiles.update(map(str, plan.recipes[key].outputs.values()))
+            # Snakemake passes --forcerun on to later jobs only through inputs that aren't ancient.
+            is_forcing = workflow.dag_settings.forcerun
+            return [str(path) if is_forcing else ancient(str(path)) for path in plan.recipes[key].inputs]
+
+        return lookup
+
+    def _needs(self, rule: str, wildcards: Any) -> Needs:
+        key = _key(rule, wildcards)
+        return (self._plan.recipes[key] if self._plan else Recipe.load(_recipe_path(wildcards.run, key))).needs
+
+    def threads(self, wildcards: Any, rulename: str) -> int:
+        """On one machine, taking every core keeps all other jobs off it. Other jobs leave room for a second."""
+        cpus, cores = self._needs(rulename, wildcards).cpus, self._workflow.cores
+        return min(cpus, max(cores // 2, 1)) if cpus else cores
+
+    def _resource(self, name: str) -> Callable[..., int | str | None]:
+        def value(wildcards: Any, rulename: str, attempt: int, input: Any, threads: int) -> int | str | None:
+            own = _RESOURCES[name](self._needs(rulename, wildcards), attempt)
+            default = (self._workflow.resource_settings.default_resources or {}).get(name)
+            if default is None or isinstance(own, int):
+                return own
+            context = {"input": input, "attempt": attempt, "threads": threads, "rulename": rulename}
+            sites = default.evaluate(wildcards, **context, async_run=self._workflow.async_run).value
+            return " ".join(filter(None, [sites, own])) if name == "slurm_extra" else own or sites
+
+        return value
+
+    def start(self) -> None:
+        """Refuse to measure in the wrong place, and then write the recipes of the jobs that will run."""
+        plan = self._plan
+        assert plan
+        keys = [_key(job.rule.name, job.wildcards) for job in self._workflow.dag.needrun_jobs() if job.output]
+        try:
+            for recipe in (plan.recipes[key] for key in keys if plan.recipes[key].is_measurement):
+                plan.ledger.check_is_ours(recipe.outputs["output"])
+                if self._workflow.local_exec and (nodes := recipe.needs.constraint or recipe.needs.partition):
+                    raise PerfcastError(
+                        f"a machine in the config asks for a cluster's nodes ({nodes}): add --profile slurm, or"
+                        " drop its constraint and partition to time this machine"
+                    )
+        except PerfcastError as error:
+            sys.exit(f"perfcast: nothing was run.\n{error}")
+        self._lock.sign()
+        plan.ledger.save()
+        for key in keys:
+            plan.recipes[key].save(_recipe_path(plan.config.run, key))
+
+    def finish(self) -> None:
+        assert self._plan
+        results = self._plan.results
+        if any(job.rule.name == "report" for job in self._workflow.dag.jobs):
+            print(f"\n{results.summary.read_text('utf-8')}\nThe report is {results.report}\n", file=sys.stderr)
+        else:
+            print(f"\nResults are in {results.root}/. Run again without a target for the report.\n", file=sys.stderr)

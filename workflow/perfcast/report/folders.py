@@ -1,0 +1,137 @@
+"""Reports on finished results folders, wherever they come from. Only their data is read, and none of it changes."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from perfcast.errors import PerfcastError
+from perfcast.output import whole_folder
+from perfcast.pipeline import manifest
+from perfcast.report import cache, machines, transfer
+from perfcast.report.blocks import Answer, Block, Heading, Table
+from perfcast.report.numbers import interval, percent, plus_minus
+from perfcast.report.page import write_page
+from perfcast.report.run import Run
+from perfcast.report.study import write_report
+from perfcast.results import Results
+
+
+def _checked(folder: Path, output: Path) -> dict:
+    if output.resolve().is_relative_to(folder.resolve()):
+        raise PerfcastError(f"{output} would change {folder}, which its manifest describes: name a folder outside it")
+    # The library is never loaded, and a report that was mailed on its own is no loss.
+    manifest.verify(folder, matters=lambda name: name.suffix not in (".so", ".html", ".pdf", ".csv"), allow_extra=True)
+    return manifest.read(folder)
+
+
+def report(folder: str | Path, output: str | Path) -> str:
+    """Write the folder's report again, in `output`. Returns its answers."""
+    about = _checked(Path(folder), Path(output))
+    with whole_folder(Path(output)) as staged:
+        own = Results(staged)
+        write_report(Path(folder), about["config"], about["versions"], own.report, own.figures, own.summary)
+        return own.summary.read_text("utf-8")
+
+
+def _labels(folders: Sequence[Path]) -> list[str]:
+    """Folders' names, with the nearest parent's that tells them apart."""
+    parts = [folder.resolve().parts for folder in folders]
+    if len(set(parts)) < len(parts):
+        raise PerfcastError("a folder is named twice: name each once")
+    for up in range(1, min(map(len, parts))):
+        if len(names := dict.fromkeys(own[-up] for own in parts)) == len(parts):
+            return list(names)
+    return [f"{own[-1]} {number}" for number, own in enumerate(parts, 1)]
+
+
+def _selectors(runs: Mapping[str, Run]) -> Iterator[Block]:
+    rows, pairs = [], []
+    for label, run in runs.items():
+        for name, folder in run.timed().items():
+            if (path := folder.selector / "metrics.json").exists():
+                own = json.loads(path.read_text())
+                rows.append(
+                    (
+                        label,
+                        name,
+                        own["single_best"],
+                        interval(own["gain_over_single_best"]),
+                        interval(own["loss_under_oracle"]),
+                    )
+                )
+        for machine, folder in run.gemm.items():
+            for precision, own in json.loads((folder.paper / "metrics.json").read_text())["precisions"].items():
+                keys = ("accuracy", "vs_carma", "vs_blas", "loss_under_best")
+                pairs.append((label, machine, precision, *(percent(own["weighted"][key]) for key in keys)))
+    if rows or pairs:
+        yield Heading("Selection")
+    if rows:
+        columns = [
+            "Folder",
+            "Study",
+            "Best single algorithm",
+            "Selection's gain over it",
+            "Loss under a perfect choice",
+        ]
+        yield Table("selectors", "Each selector on its own machine.", pd.DataFrame(rows, columns=columns))
+        items = [f"{name} in {label}: {gain} over {best}" for label, name, best, gain, _ in rows]
+        yield Answer("Selection", "On its own machine, each selector gains:", items)
+    if pairs:
+        columns = [
+            "Folder",
+            "Machine",
+            "Precision",
+            "Accuracy",
+            "Against CARMA",
+            "Against the library",
+            "Loss under best",
+        ]
+        yield Table("pairs", "The paper's weighted SVM.", pd.DataFrame(pairs, columns=columns))
+
+
+def _caches(runs: Mapping[str, Run]) -> Iterator[Block]:
+    tables, described = [], []
+    for label, run in runs.items():
+        if study := run.config.cache:
+            scores = pd.read_parquet(run.results.cache.scores)
+            best = scores.groupby("model").log_likelihood.mean().idxmax()
+            scores = scores[scores.model == best].set_index("series")
+            table = cache.needs_table(cache.summaries(run.results.cache, study), study)
+            table.insert(1, "Folder", label)
+            table["Log-likelihood"] = [
+                plus_minus(*scores.loc[name, ["log_likelihood", "low", "high"]]) for name in table.Workload
+            ]
+            tables.append(table)
+            described.append(f"{label}: {scores.log_likelihood.mean():.2f} by {best}, for {cache.series_text(study)}")
+    if tables:
+        yield Answer(
+            "Miss rates", "The mean log-likelihood of a window over each folder's workloads, in nats, is:", described
+        )
+        yield Heading("Miss rates")
+        table = pd.concat(tables).sort_values("Workload", kind="stable")
+        yield Table("workloads", "Each folder's own series, and its best model's score.", table)
+
+
+def _comparison(runs: Mapping[str, Run]) -> Iterator[Block]:
+    yield from transfer.blocks(runs)
+    yield from _selectors(runs)
+    yield from _caches(runs)
+    yield Heading("Machines and noise")
+    yield from machines.hardware(
+        {f"{label}: {name}": own for label, run in runs.items() for name, own in run.facts().items()}
+    )
+    if timed := {f"{label}: {name}": own for label, run in runs.items() for name, own in run.timed().items()}:
+        yield from machines.noise(timed)
+
+
+def compare(folders: Sequence[str | Path], output: str | Path) -> str:
+    """Write one report on several folders in `output`. Returns its answers."""
+    paths = [*map(Path, folders)]
+    runs = {
+        label: Run(path, _checked(path, Path(output))["config"])
+        for label, path in zip(_labels(paths), paths, strict=True)
+    }
+    with whole_folder(Path(output)) as staged:
+        return write_page(f"perfcast: {', '.join(runs)}", _comparison(runs), staged / "report.html", staged / "figures")

@@ -1,0 +1,45 @@
+"""A number reads as text in a page, and keeps its full value for CSV."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Number:
+    text: str
+    value: float
+    unit: str = ""
+    low: float = math.nan
+    high: float = math.nan
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def plain(value: float, form: str = ",.0f") -> Number:
+    return Number(format(value, form), value)
+
+
+def percent(fraction: float | None, signed: bool = False) -> Number:
+    if fraction is None:
+        return Number("none", math.nan, "%")
+    return Number(f"{fraction:{'+' if signed else ''}z.1%}", 100 * fraction, "%")
+
+
+def interval(estimate: Mapping[str, float] | None) -> Number:
+    """Of a fraction, in percent."""
+    if estimate is None:
+        return percent(None)
+    value, low, high = (percent(estimate[key]) for key in ("value", "low", "high"))
+    return Number(f"{value} ({low} to {high})", value.value, "%", low.value, high.value)
+
+
+def plus_minus(value: float, low: float, high: float) -> Number:
+    return Number(f"{value:z.2f}" + ("" if math.isnan(low) else f" ± {(high - low) / 2:.2f}"), value, "", low, high)
+
+
+def size(count: float) -> Number:
+    """Bytes, as 32 KiB."""
+    power = min(int(math.log2(max(count, 1))) // 10, 4)
+    return Number(f"{count / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}", count, "bytes")

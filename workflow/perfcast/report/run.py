@@ -1,0 +1,46 @@
+"""The parts of a results folder that its config asks for."""
+
+from pathlib import Path
+from typing import Any
+
+from perfcast.pipeline.config import Config
+from perfcast.results import Results, TimingResults
+from perfcast.tables import read_facts
+
+
+class Run:
+    def __init__(self, folder: Path, values: dict[str, Any]) -> None:
+        self.config = config = Config.parse(values)
+        self.results = results = Results(folder)
+        self.gemm = {name: results.gemm(name) for name in (config.machines_of(config.gemm) if config.gemm else ())}
+        self.pair_precisions = config.gemm.precisions if config.gemm else ()
+        self.portfolio_precisions = config.gemm.portfolio.precisions if config.gemm and config.gemm.portfolio else ()
+        self.studies = {
+            (study.name, machine): results.study(study.name, machine)
+            for study in config.studies
+            for machine in config.machines_of(study)
+        }
+
+    def as_users_see_it(self, path: Path) -> Path:
+        """From the study's folder, wherever this run has been copied to."""
+        return Path("results", self.config.run, path.relative_to(self.results.root))
+
+    def timed(self) -> dict[str, TimingResults]:
+        found: dict[str, TimingResults] = {}
+        for machine, folder in self.gemm.items():
+            found[f"The paper's pair on {machine}"] = folder
+            found |= {f"GEMM in {own} on {machine}": folder.portfolio(own) for own in self.portfolio_precisions}
+        return found | {f"{name} on {machine}": folder for (name, machine), folder in self.studies.items()}
+
+    def facts(self) -> dict[str, list[dict[str, Any]]]:
+        """Of its measured tables, by machine."""
+        found: dict[str, list[dict[str, Any]]] = {}
+        for machine, folder in self.gemm.items():
+            parts = [folder, *map(folder.portfolio, self.portfolio_precisions)]
+            found[machine] = [read_facts(own.table("timings")) for own in parts]
+        for (_, machine), study in self.studies.items():
+            found.setdefault(machine, []).append(read_facts(study.table("timings")))
+        found = {f"Timings on {machine}": own for machine, own in found.items()}
+        if self.config.cache:
+            found["Traces"] = [read_facts(self.results.cache.misses(own.name)) for own in self.config.cache.workloads]
+        return found

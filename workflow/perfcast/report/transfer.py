@@ -1,0 +1,62 @@
+"""What each machine's selector loses on the others."""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from perfcast.gemm import transfer as gemm
+from perfcast.report.blocks import Answer, Block, Heading, Table
+from perfcast.report.numbers import Number, interval, percent
+from perfcast.report.run import Run
+from perfcast.selection import transfer
+
+_TOPIC = "From one machine to another"
+
+
+def _pair(precision: str, trained: Any, tested: Any) -> Number:
+    return percent(gemm.pair_loss(trained, tested, precision))
+
+
+def _matrix(name: str, subject: str, folders: Mapping[str, Any], loss: Callable[[Any, Any], Number]) -> Iterator[Block]:
+    losses = {(one, other): loss(folders[one], folders[other]) for one in folders for other in folders}
+    table = pd.DataFrame({f"On {other}": {one: losses[one, other] for one in folders} for other in folders})
+    yield Table(f"{name}-transfer", f"{subject}: loss under a perfect choice.", table.reset_index(names="Selector of"))
+    moved = {pair: own.value - losses[pair[1], pair[1]].value for pair, own in losses.items() if pair[0] != pair[1]}
+    if len(known := pd.Series(moved).dropna()):
+        one, other = known.idxmax()
+        yield Answer(
+            _TOPIC,
+            f"{subject}: the selector of {one} loses {losses[one, other].value:.1f}% on {other}, whose own loses"
+            f" {losses[other, other].value:.1f}%. No other move costs more.",
+        )
+
+
+def blocks(runs: Mapping[str, Run]) -> Iterator[Block]:
+    """Machines are named with their run's label, unless that is empty."""
+    studies: dict[tuple[str, str], tuple[Callable[[Any, Any], Number], dict[str, Any]]] = {}
+
+    def add(name: str, subject: str, loss: Callable[[Any, Any], Number], label: str, machine: str, folder: Any) -> None:
+        studies.setdefault((name, subject), (loss, {}))[1]["/".join(filter(None, [label, machine]))] = folder
+
+    for label, run in runs.items():
+        for machine, folder in run.gemm.items():
+            for precision in run.portfolio_precisions:
+                own = f"portfolio-{precision}", f"GEMM in {precision}"
+                add(*own, lambda *two: interval(gemm.portfolio_loss(*two)), label, machine, folder.portfolio(precision))
+            for precision in run.pair_precisions:
+                own = f"gemm-{precision}", f"The paper's pair in {precision}"
+                add(*own, partial(_pair, precision), label, machine, folder)
+        for (name, machine), study in run.studies.items():
+            add(f"study-{name}", name, lambda *two: interval(transfer.loss(*two)), label, machine, study)
+
+    if shared := {key: own for key, own in studies.items() if len(own[1]) > 1}:
+        yield Heading(_TOPIC)
+        yield (
+            "Each row's selector is scored on each column's test instances, and picks among the algorithms that both"
+            " machines have. An algorithm on all of one machine's threads stands for the same on all of the other's."
+            " A selector also loses where the other's instances lie outside the range that it was trained on."
+        )
+        for (name, subject), (loss, folders) in shared.items():
+            yield from _matrix(name, subject, folders, loss)

@@ -1,0 +1,97 @@
+"""Which algorithm wins where, as a few rules that a person can read. No selector uses them."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from perfcast.selection.problem import Problem, regrets
+
+_MOST_REGIONS = 4
+_MOST_INSTANCES = 3000
+_MOST_LABELS = 20
+_FEWEST, _LEAST_SHARE = 4, 0.05  # of the instances, in a region
+_LEAST_GAIN = 0.05  # of the single best algorithm's regret, for a rule to be worth reading
+_STANDARD_ERRORS = 2
+
+
+class Split(NamedTuple):
+    regret: float
+    rows: np.ndarray  # those on the first side
+    feature: str
+    tests: tuple[tuple[str, str], tuple[str, str]]  # each side's relation and value
+
+
+def _roundest(low: float, high: float) -> float:
+    """From `low`, and below `high`."""
+    return next((own for digits in range(1, 17) if low <= (own := float(f"{(low + high) / 2:.{digits}g}")) < high), low)
+
+
+def _splits(values: pd.Series, regret: np.ndarray, fewest: int) -> Iterator[Split]:
+    name, total = str(values.name), regret.sum(axis=0)
+    if not pd.api.types.is_numeric_dtype(values):
+        for label, count in values.value_counts().head(_MOST_LABELS).items():
+            if fewest <= count <= len(values) - fewest:
+                own = regret[rows := (values == label).to_numpy(bool)].sum(axis=0)
+                yield Split(own.min() + (total - own).min(), rows, name, (("is", label), ("is not", label)))
+        return
+    numbers = values.to_numpy(float)
+    order = np.argsort(numbers)  # with NaN last
+    below, rising = regret[order].cumsum(axis=0), numbers[order]
+    places = np.arange(fewest - 1, len(values) - fewest)
+    if len(places := places[rising[places] < rising[places + 1]]):
+        costs = below[places].min(axis=1) + (total - below[places]).min(axis=1)
+        limit = _roundest(*rising[places[costs.argmin()] :][:2])
+        text = f"{limit:,.15g}" if abs(limit) < 1e9 else np.format_float_scientific(limit, trim="-")
+        tests = ("≤", text), (">", text + " or unknown" * bool(np.isnan(rising[-1])))
+        yield Split(costs.min(), numbers <= limit, name, tests)
+
+
+def _with_product(features: pd.DataFrame) -> pd.DataFrame:
+    """The product of a few sizes is often the amount of work."""
+    sizes = [name for name, own in features.select_dtypes("number").items() if own.min() > 0 and own.nunique() > 2]
+    product = (
+        {" x ".join(sizes): features[sizes].astype(float).prod(axis=1, skipna=False)} if 1 < len(sizes) < 5 else {}
+    )
+    return features.assign(**product)
+
+
+def _gain(regret: np.ndarray, first: np.ndarray) -> float:
+    """What a split saves, or 0 if chance could explain that."""
+    best = [regret[:, rows.sum(axis=0).argmin()] for rows in (regret, regret[first], regret[~first])]
+    saved = best[0] - np.where(first, best[1], best[2])
+    return saved.sum() * (saved.sum() > _STANDARD_ERRORS * saved.std() * np.sqrt(len(saved)))
+
+
+def regions(problem: Problem) -> list[dict[str, Any]]:
+    """Split the instances, each time where that saves most regret. An unmeasured cell counts as the slowest."""
+    problem = problem.take(np.random.default_rng(0).permutation(len(problem.features))[:_MOST_INSTANCES])
+    features, regret = _with_product(problem.features), regrets(problem.seconds(), problem.objective)
+    regret = np.where(np.isnan(regret), np.nanmax(regret, axis=1, keepdims=True), regret)
+    fewest = max(_FEWEST, round(_LEAST_SHARE * len(regret)))
+    found: list[tuple[np.ndarray, dict[tuple[str, str], str]]] = [(np.arange(len(regret)), {})]
+    while len(found) < _MOST_REGIONS:
+        options = []
+        for place, (rows, _) in enumerate(found):
+            splits = (split for _, own in features.iloc[rows].items() for split in _splits(own, regret[rows], fewest))
+            if split := min(splits, key=lambda own: own.regret, default=None):
+                options.append((_gain(regret[rows], split.rows), place, split))
+        if not options or max(options)[0] <= _LEAST_GAIN * regret.sum(axis=0).min():
+            break
+        _, place, split = max(options)
+        rows, where = found[place]
+        found[place : place + 1] = [
+            # A later limit on a number replaces the looser one.
+            (rows[side], where | {(split.feature, relation + value * (relation == "is not")): f"{relation} {value}"})
+            for side, (relation, value) in zip((split.rows, ~split.rows), split.tests, strict=True)
+        ]
+    return [
+        {
+            "where": [f"{feature} {test}" for (feature, _), test in where.items()],
+            "algorithm": problem.algorithms[best := regret[rows].sum(axis=0).argmin()],
+            "instances": len(rows),
+            "fastest_on": int((regret[rows, best] == 0).sum()),
+        }
+        for rows, where in found
+    ]
