@@ -1,7 +1,7 @@
 # Snakemake reads this with every other profile too, and its keys win.
 cores: all
-rerun-incomplete: true
 show-failed-logs: true
-# perfcast decides what is out of date, from each job's settings, files and code.
+# perfcast decides what is out of date, from each job's settings, files and code. Its outputs appear whole or not at all.
+ignore-incomplete: true
 rerun-triggers: mtime
 quiet: [host, reason]

@@ -3,7 +3,7 @@
     python tests/cluster/slurm.py [--accounting] COMMAND...
 
 It needs root, and Debian's slurmctld, slurmd, slurm-client, munge and iproute2; accounting also needs slurmdbd and
-mariadb-server. All of it runs in namespaces of its own, with no network but loopback, and the kernel ends every
+mariadb-server-core. All of it runs in namespaces of its own, with no network but loopback, and the kernel ends every
 process in them with the command. The nodes are n1 and n2, with the features old and new.
 """
 

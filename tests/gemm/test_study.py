@@ -33,8 +33,10 @@ def test_every_candidate_is_checked_and_timed_on_transposed_shapes(tmp_path):
         {"m": m, "k": m + 2, "n": m + 5, "transpose_a": m % 2, "transpose_b": 1, "precision": "float32"}
         for m in (1, 300)
     ]
-    timing.time_portfolio(instances, 2, 0, Candidates(threads=2, min_seconds=1e-4), Placement(), tmp_path / "t.parquet")
-    trials, facts = pd.read_parquet(tmp_path / "t.parquet"), read_facts(tmp_path / "t.parquet")
+    timing.time_portfolio(
+        instances, 2, 0, Candidates(threads=2, min_seconds=1e-4), Placement(), tmp_path / "shards/t.parquet"
+    )
+    trials, facts = pd.read_parquet(tmp_path / "shards/t.parquet"), read_facts(tmp_path / "shards/t.parquet")
     assert {*facts["set_up"]["libraries"], *facts["absent_libraries"]} == {"mkl", "openblas", "blis"}
     assert len(trials) == 2 * 2 * 4 * len(facts["set_up"]["libraries"])
     assert trials.seconds[trials.m == 300].min() > 10 * trials.seconds[trials.m == 1].min() > 0

@@ -35,7 +35,7 @@ class Steady(Subject):
 
 
 def measured(folder, subject, trials=2, **placement):
-    path = folder / f"same-{len(list(folder.iterdir()))}.parquet"
+    path = folder / f"shards/same-{len(list(folder.glob('shards/*')))}.parquet"
     write_shard(subject, INSTANCES, trials, 0, Placement(**placement), {}, path)
     rows = pd.read_parquet(path)
     return (rows.seconds / rows.x).groupby(rows.algorithm).mean().round(6).to_dict(), read_facts(path)
@@ -90,7 +90,9 @@ def test_a_new_blas_library(tmp_path):
     instances = [{"m": m, "k": 99, "n": 99, "precision": "float64"} for m in range(50, 60)]
     for number, libraries in enumerate([[first], [first, second]]):
         candidates = Candidates(libraries=libraries, threads=1, min_seconds=1e-4)
-        timing.time_portfolio(instances, 2, 0, candidates, Placement(), path := tmp_path / f"same-{number}.parquet")
+        timing.time_portfolio(
+            instances, 2, 0, candidates, Placement(), path := tmp_path / f"shards/same-{number}.parquet"
+        )
     (note,) = read_facts(path)["extensions"]
     assert note["added"] == [f"{second}-t1", f"carma-{second}-t1-d2"]
     assert pd.read_parquet(path).groupby("algorithm").size().tolist() == [20] * 4

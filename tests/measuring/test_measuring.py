@@ -65,12 +65,14 @@ def test_adaptive_keeps_its_budget_drops_the_hopeless_and_seeks_the_boundary():
 @pytest.mark.parametrize("trials", [2, Sampler(budget_seconds=10**6, trials=1)], ids=["exhaustive", "adaptive"])
 def test_finished_instances_survive_an_interruption(tmp_path, trials):
     with pytest.raises(KeyboardInterrupt):
-        write_shard(Simulated(interrupt_at=25), INSTANCES[:12], trials, 0, Placement(), {}, tmp_path / "shard.parquet")
-    (journal,) = tmp_path.iterdir()
+        write_shard(
+            Simulated(interrupt_at=25), INSTANCES[:12], trials, 0, Placement(), {}, tmp_path / "shards/a.parquet"
+        )
+    (journal,) = (tmp_path / "shards").iterdir()
     with journal.open("a") as file:
         file.write('[{"x": 3}, {"lo')
-    write_shard(resumed := Simulated(), INSTANCES[:12], trials, 0, Placement(), {}, tmp_path / "shard.parquet")
-    table = pd.read_parquet(tmp_path / "shard.parquet")
+    write_shard(resumed := Simulated(), INSTANCES[:12], trials, 0, Placement(), {}, tmp_path / "shards/a.parquet")
+    table = pd.read_parquet(tmp_path / "shards/a.parquet")
     assert table.x.unique().tolist() == [own["x"] for own in INSTANCES[:12]]
     assert len(resumed.calls) == len(table) - 24
     assert not journal.exists()

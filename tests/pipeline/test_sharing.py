@@ -81,7 +81,9 @@ def test_but_this_machine_can_join_under_its_own_name(foreign):
     before = foreign.shards()
     foreign.change({"studies": [CONFIG["studies"][0] | {"machine": ["local", "mine"]}]})
     foreign.snakemake("results/default/studies/my sort/mine/timings.parquet")
-    assert {path.parts[2] for path, _ in foreign.shards().items() - before.items()} == {"mine"}
+    assert {str(path.parent) for path, _ in foreign.shards().items() - before.items()} == {
+        "studies/my sort/mine/shards"
+    }
     origins = json.loads((foreign.results / "measurements.json").read_text())["origins"]
     assert origins["studies/my sort/local"] == "another CPU" != origins["studies/my sort/mine"]
 

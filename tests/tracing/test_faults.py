@@ -9,8 +9,9 @@ import sys
 import time
 from pathlib import Path
 
-import psutil
 import pytest
+
+from tracing.processes import alive
 
 TRACE = ("trace", "-o", "t.parquet")
 PERFCAST = Path(sys.executable).with_name("perfcast")
@@ -23,16 +24,6 @@ int main() {
     if (write(1, "\\n", 1) && is_child) pause();
     for (volatile long i = 0;; i++);
 }"""
-
-
-def alive(program):
-    """Waits a moment for processes that have been killed to go."""
-    for _ in range(100):
-        found = [own for own in psutil.process_iter(["cmdline"]) if program in (own.info["cmdline"] or [])]
-        if not found:
-            break
-        time.sleep(0.05)
-    return found
 
 
 def test_a_command_that_cannot_run(refused, tmp_path):

@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pytest
 
 from perfcast.cache.reading import miss_rates, read_misses
@@ -17,6 +16,7 @@ from perfcast.toolchain.programs import find, find_valgrind, search_path
 from perfcast.tracing.settings import Program
 from perfcast.tracing.tool import tool_folder
 from perfcast.tracing.trace import trace
+from tracing.processes import alive
 
 # sweep(n) reads n lines that nothing has touched, so it adds n cold misses to its process.
 SWEEP = """
@@ -82,7 +82,7 @@ def test_the_tracers_agree(traced, tmp_path, text, cache):
     keys = ["window", "stream", "line_bytes", "cache_bytes"]
     pd.testing.assert_frame_equal(fast.drop(columns="misses"), lackey.drop(columns="misses"), rtol=0.02)
     assert fast.accesses.equals(lackey.accesses)
-    # The loader indexes a table with bytes that the kernel picks at random, in the first windows.
+    # The two tools' runs differ by a few misses during start-up.
     later = fast.window > 20
     pd.testing.assert_series_equal(fast[later].set_index(keys).misses, lackey[later].set_index(keys).misses, atol=2)
     assert (fast.misses == lackey.misses).mean() > 0.9
@@ -202,10 +202,6 @@ def test_a_jvm_needs_no_flags(traced, tmp_path):
 ENDLESS = "int main() { for (volatile long i = 0;; i++); }"
 
 
-def still_running(program):
-    return [own for own in psutil.process_iter(["cmdline"]) if program in (own.info["cmdline"] or [])]
-
-
 @pytest.mark.parametrize("tracer", ["fast", "lackey"])
 def test_skipping_and_stopping(traced, compiled, tracer):
     program = compiled(ENDLESS)
@@ -213,7 +209,7 @@ def test_skipping_and_stopping(traced, compiled, tracer):
     rows = read_misses(traced(program, tracer=tracer, cache=cache), stream="both", line_bytes=64, cache_bytes=512)
     assert rows.instructions.tolist() == [100_000, 100_000, 50_001]
     assert rows.misses.sum() == 0
-    assert not still_running(program)
+    assert not alive(program)
 
 
 @pytest.mark.parametrize("tracer", ["fast", "lackey"])
@@ -222,4 +218,4 @@ def test_a_time_limit_keeps_what_was_traced(traced, compiled, tracer):
     facts = read_facts(traced(program, tracer=tracer, time_limit=2))
     assert facts["stopped"] == "time_limit"
     assert facts["processes"][0]["instructions"] > 0
-    assert not still_running(program)
+    assert not alive(program)

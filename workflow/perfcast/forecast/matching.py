@@ -7,8 +7,8 @@ memory of a different length. The closest lags by each distance are the candidat
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
+from perfcast.cache.jit import kernel
 from perfcast.forecast.series import UNKNOWN
 
 MAX_LAG = 4096
@@ -41,11 +41,12 @@ class Matcher:
         self._past = newest_first[:, : MAX_LAG + 2].copy()
         lags = np.zeros((len(previous), CANDIDATES), np.int16)
         distances = np.zeros((*lags.shape, DISTANCES), np.float32)
-        _match(newest_first, self._distances, lags, distances)
+        scratch = np.empty(MAX_LAG, np.float32), np.empty(MAX_LAG, np.bool_), np.empty(_EACH, np.float32)
+        _match(newest_first, self._distances, lags, distances, *scratch)
         return Matches(lags, distances)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _approach(distances: np.ndarray, gaps: np.ndarray, rate: float) -> None:
     """A window that is unknown on either side leaves a distance as it was."""
     for lag in range(len(distances)):
@@ -53,7 +54,7 @@ def _approach(distances: np.ndarray, gaps: np.ndarray, rate: float) -> None:
         distances[lag] += change if change == change else np.float32(0)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _closest(distances: np.ndarray, is_free: np.ndarray, lags: np.ndarray, best: np.ndarray) -> None:
     """Fill `lags` with the closest free ones, the more recent first among equals, and take them."""
     best[:] = np.inf
@@ -71,9 +72,16 @@ def _closest(distances: np.ndarray, is_free: np.ndarray, lags: np.ndarray, best:
             is_free[lag - 1] = False
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
-def _match(newest_first: np.ndarray, running: np.ndarray, lags: np.ndarray, distances: np.ndarray) -> None:
-    gaps, is_free, best = np.empty(MAX_LAG, np.float32), np.empty(MAX_LAG, np.bool_), np.empty(_EACH, np.float32)
+@kernel
+def _match(
+    newest_first: np.ndarray,
+    running: np.ndarray,
+    lags: np.ndarray,
+    distances: np.ndarray,
+    gaps: np.ndarray,
+    is_free: np.ndarray,
+    best: np.ndarray,
+) -> None:
     for window in range(len(lags)):
         start = len(lags) - 1 - window
         own = newest_first[0, start:]

@@ -1,6 +1,6 @@
 """Every job that a config asks for, and which of them must run."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -75,7 +75,7 @@ class Plan:
     def _add(self, key: Key, job: Job) -> None:
         if not job.is_measurement:
             job = replace(job, facts=[job.facts, fingerprint.library_versions()])
-        self.recipes[key] = recipe = Recipe.of(job, self.results.marks.joinpath(*key))
+        self.recipes[key] = recipe = Recipe.of(job, self.results.marks / fingerprint.of_value(key))
         if not job.is_measurement:
             is_stale = not self._changing.isdisjoint(job.inputs) or not recipe.is_up_to_date()
         elif (
@@ -85,6 +85,16 @@ class Plan:
         if is_stale:
             self.stale.add(key)
             self._changing.update(job.outputs.values())
+
+    def stale_after_forcing(self, forced: Collection[str]) -> set[Key]:
+        """`forced` names rules or files. Every later job that reads from them runs too."""
+        stale, changing = set(self.stale), set(self._changing)
+        for key, own in self.recipes.items():
+            is_named = not {key[0], *map(str, own.outputs.values())}.isdisjoint(forced)
+            if (is_named and not own.is_measurement) or not changing.isdisjoint(own.inputs):
+                stale.add(key)
+                changing.update(own.outputs.values())
+        return stale
 
     def outputs(self, rules: Iterable[str] = ()) -> list[Path]:
         """What these rules make, or what all do."""

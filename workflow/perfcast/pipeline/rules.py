@@ -4,6 +4,7 @@ import math
 import re
 import sys
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -61,20 +62,26 @@ class Rules:
         keys = [key for key, own in self._plan.recipes.items() if key in self._plan.stale or not own.is_measurement]
         return "|".join(re.escape(key[1]) for key in keys if key[0] == rule) or "(?!)"
 
+    @cached_property
+    def _to_run(self) -> set[Key]:
+        """Snakemake knows its --forcerun only once the Snakefile has been read."""
+        assert self._plan
+        return self._plan.stale_after_forcing(self._workflow.dag_settings.forcerun)
+
     def inputs(self, rule: str) -> Callable[[Any], list[str]]:
         """The rule's input function. The plan decides what runs, and files' times don't."""
 
         def lookup(wildcards: Any) -> list[str]:
-            plan, key, workflow = self._plan, _key(rule, wildcards), self._workflow
+            plan, key = self._plan, _key(rule, wildcards)
             if not plan:
                 return []
             if wildcards.run != plan.config.run or key not in plan.recipes:
                 raise PerfcastError(f"the config asks for no {' '.join(key)} in a run named {wildcards.run}")
-            if key in plan.stale:
-                workflow.dag.forcefiles.update(map(str, plan.recipes[key].outputs.values()))
-            # Snakemake passes --forcerun on to later jobs only through inputs that aren't ancient.
-            is_forcing = workflow.dag_settings.forcerun
-            return [str(path) if is_forcing else ancient(str(path)) for path in plan.recipes[key].inputs]
+            recipe = plan.recipes[key]
+            if key not in self._to_run:
+                return [ancient(str(path)) for path in recipe.inputs]
+            self._workflow.dag.forcefiles.update(map(str, recipe.outputs.values()))
+            return [*map(str, recipe.inputs)]
 
         return lookup
 

@@ -43,7 +43,7 @@ def _shards(
             "workloads.measure.trace_workload",
             arguments,
             sources=[KERNELS / "tracer", *[KERNELS / "workloads"] * bool(workload.input), *files],
-            facts=program,
+            facts=[program, workload.input and fingerprint.library_versions()],  # whose files are the corpus
             needs=Needs(_MEMORY_MB, _minutes(workload, cache, study.tracer), cpus=2),
             is_measurement=True,
         )

@@ -12,9 +12,9 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from perfcast.report.numbers import size
 from perfcast.report.style import BLUE, MARKERS, PALETTE, label, panels
+from perfcast.report.verdicts import ACCESSES
 
 _MOST_POINTS = 2000  # more than a panel has pixels
-_STREAMS = {"instr": "instructions", "data": "data", "both": "both in one cache"}
 _LOG_RATE = "log10 of misses per access"
 
 
@@ -80,7 +80,7 @@ def miss_ratio_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
     """One panel for each entry, with a curve for each stream."""
     figure, axes = panels(len(curves), 2 if len(curves) < 5 else 3, 2.6 if len(curves) < 5 else 1.7)
     for own, (name, rows) in zip(axes, curves.items(), strict=True):
-        for stream, marker in zip(_STREAMS, MARKERS, strict=False):
+        for stream, marker in zip(ACCESSES, MARKERS, strict=False):
             curve = rows[(rows.stream == stream) & (rows.misses > 0)]
             own.plot(
                 curve.cache_bytes,
@@ -88,7 +88,7 @@ def miss_ratio_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
                 marker=marker,
                 markersize=2.5,
                 linewidth=1,
-                label=_STREAMS[stream],
+                label=ACCESSES[stream],
             )
         own.set_xscale("log", base=2)
         _byte_ticks(own.xaxis)
@@ -126,9 +126,9 @@ def working_sets(sets: pd.DataFrame, window: int) -> Figure:
     lines = sorted(set(sets.columns.get_level_values("line_bytes")))
     figure, axes = panels(len(lines), 1, 2.0)
     for own, line_bytes in zip(axes, lines, strict=True):
-        for stream, colour in reversed(list(zip(_STREAMS, PALETTE, strict=False))):
+        for stream, colour in reversed(list(zip(ACCESSES, PALETTE, strict=False))):
             values = sets[stream, line_bytes]
-            _over_time(own, values[values > 0], color=colour, label=_STREAMS[stream])
+            _over_time(own, values[values > 0], color=colour, label=ACCESSES[stream])
         own.set_yscale("log", base=2)
         _byte_ticks(own.yaxis)
         own.set_title(f"{size(line_bytes)} lines", loc="left")

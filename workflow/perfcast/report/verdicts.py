@@ -13,8 +13,8 @@ from perfcast.report.blocks import Answer
 from perfcast.report.numbers import Number, interval, plain, size
 
 AVOIDABLE = 0.001  # misses an access, with which a cache is large enough
-ACCESSES = {"instr": "instructions", "data": "data", "both": "instructions and data"}
-NEEDS_CAPTION = "The smallest cache with which so few misses are left that any larger one would save."
+ACCESSES = {"instr": "instructions", "data": "data", "both": "instructions and data together"}
+NEEDS_CAPTION = "The smallest cache that no larger one beats by one miss in so many accesses."
 _MOST_NAMES = 12
 _GRADES = {1.15: "Easy", 1.6: "Middling", math.inf: "Hard"}
 
@@ -85,10 +85,7 @@ def cache_needs(needed: Mapping[str, int], largest: int, accesses: str, topic: s
     by_size = groupby(sorted(needed, key=needed.__getitem__), needed.__getitem__)
     yield Answer(
         topic,
-        f"For {accesses}, the cache that leaves under one miss in {1 / AVOIDABLE:,.0f} accesses for a"
-        " larger one to save is:",
-        [
-            f"{size(own)}{' (the largest simulated) or more' * (own == largest)}: {_listed(names)}"
-            for own, names in by_size
-        ],
+        f"This much cache is enough, for {accesses}. No larger one, up to {size(largest)}, saves one miss in"
+        f" {1 / AVOIDABLE:,.0f} accesses:",
+        [f"{size(own)}{' or more' if own == largest else ''}: {_listed(names)}" for own, names in by_size],
     )

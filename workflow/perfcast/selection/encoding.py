@@ -19,6 +19,13 @@ _MOST_SIZES = 4
 _FEWEST_SIZE_VALUES = 4
 
 
+def size_features(features: pd.DataFrame) -> list[str]:
+    """Those that look like sizes, if they are few enough for their products to mean something."""
+    numeric = features.select_dtypes("number").items()
+    sizes = [name for name, own in numeric if own.min() > 0 and own.nunique() >= _FEWEST_SIZE_VALUES]
+    return sizes if 2 <= len(sizes) <= _MOST_SIZES else []
+
+
 @dataclass(frozen=True)
 class Encoding:
     """Each column is a JSON object: its `kind`, the `features` that it is made of, and what it learnt."""
@@ -29,9 +36,8 @@ class Encoding:
     def fit(cls, features: pd.DataFrame) -> "Encoding":
         features = features.sort_index(axis=1)
         numeric = list(features.select_dtypes("number"))
-        sizes = [own for own in numeric if features[own].min() > 0 and features[own].nunique() >= _FEWEST_SIZE_VALUES]
         products = [[name] for name in numeric]
-        if 2 <= len(sizes) <= _MOST_SIZES:
+        if sizes := size_features(features):
             products += [list(own) for own in dict.fromkeys([*itertools.combinations(sizes, 2), tuple(sizes)])]
         columns: list[dict[str, Any]] = []
         for names in products:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from perfcast.selection.encoding import size_features
 from perfcast.selection.problem import Problem, regrets
 
 _MOST_REGIONS = 4
@@ -50,11 +51,8 @@ def _splits(values: pd.Series, regret: np.ndarray, fewest: int) -> Iterator[Spli
 
 def _with_product(features: pd.DataFrame) -> pd.DataFrame:
     """The product of a few sizes is often the amount of work."""
-    sizes = [name for name, own in features.select_dtypes("number").items() if own.min() > 0 and own.nunique() > 2]
-    product = (
-        {" x ".join(sizes): features[sizes].astype(float).prod(axis=1, skipna=False)} if 1 < len(sizes) < 5 else {}
-    )
-    return features.assign(**product)
+    sizes = size_features(features)
+    return features.assign(**{" x ".join(sizes): features[sizes].to_numpy(float).prod(axis=1)}) if sizes else features
 
 
 def _gain(regret: np.ndarray, first: np.ndarray) -> float:
