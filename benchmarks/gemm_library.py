@@ -27,7 +27,7 @@ Contestant = tuple[list[str], dict[str, str]]
 
 
 def race(contestants: dict[str, Contestant], shapes: np.ndarray) -> dict[str, np.ndarray]:
-    """Each one's best seconds over rounds in which they take turns, as [shape, repeated or mixed]."""
+    """Each one's best seconds over rounds in which they take turns, as [shape, way of calling]."""
     text, best = "".join(f"{m} {k} {n}\n" for m, k, n in shapes), dict.fromkeys(contestants, np.array(np.inf))
     base = {name: value for name, value in os.environ.items() if not name.endswith("_NUM_THREADS")}
     for _ in range(ROUNDS):
@@ -69,7 +69,7 @@ def main(folder: Path, program: Path) -> None:
     for name in present:
         contestants |= {name: backend(program, name, None), f"{name} serial": backend(program, name, 1)}
     times = race(contestants, shapes)
-    for column, title in enumerate(("Each shape repeated", "Shapes in a mixed sequence")):
+    for column, title in enumerate(("Each shape repeated", "Shapes in a mixed sequence", "Fresh operands")):
         own = {name: values[:, column] for name, values in times.items()}
         rows = [row(name, own[name], own["ours"]) for name in present]
         tuned = {name: with_threshold(own[f"{name} serial"], own[name], shapes.prod(axis=1)) for name in present}

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 
 import numpy as np
 
@@ -15,7 +16,14 @@ def seconds(a: np.ndarray, b: np.ndarray, c: np.ndarray, calls: int = 1) -> floa
     return (time.perf_counter() - start) / calls
 
 
-def repeated(arrays: list[np.ndarray]) -> float:
+def fresh_seconds(a: np.ndarray, b: np.ndarray, c: np.ndarray, calls: int = 1) -> float:
+    start = time.perf_counter()
+    for _ in range(calls):
+        np.matmul(np.negative(a, a), np.negative(b, b), c).max()
+    return (time.perf_counter() - start) / calls
+
+
+def repeated(arrays: list[np.ndarray], seconds: Callable[..., float] = seconds) -> float:
     a, b, c = arrays
     calls = 1
     seconds(a, b, c)
@@ -35,4 +43,4 @@ if __name__ == "__main__":
     ]
     alone = list(map(repeated, products))
     mixed = np.median([[seconds(a, b, c) for a, b, c in products] for _ in range(3)], axis=0)
-    np.savetxt(sys.stdout, np.column_stack([alone, mixed]))
+    np.savetxt(sys.stdout, np.column_stack([alone, mixed, [repeated(own, fresh_seconds) for own in products]]))

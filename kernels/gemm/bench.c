@@ -9,6 +9,7 @@
  */
 #define _GNU_SOURCE
 #include "check.h"
+#include "clock.h"
 #include "threads.h"
 
 #include <dlfcn.h>
@@ -16,7 +17,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #define MAX_LIBRARIES 8
 #define ALIGNMENT 4096
@@ -28,13 +28,6 @@ static struct {
 static int loaded;
 static struct product product;
 static unsigned short seed[3];
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec + 1e-9 * time.tv_nsec;
-}
 
 static char *matrix(int rows, int columns)
 {
@@ -109,9 +102,9 @@ int main(int count, char **arguments)
             set_shape(bytes, m, k, n, flip_a, flip_b, number);
             puts("ok");
         } else if (sscanf(line, "check %15s %d %d", name, &threads, &depth) == 3) {
-            puts(check(&(struct algorithm){library(name), threads, depth}) ? "ok" : "wrong");
+            puts(check(&(struct algorithm){library(name), threads, depth, false}) ? "ok" : "wrong");
         } else if (sscanf(line, "time %15s %d %d %lf", name, &threads, &depth, &seconds) == 4) {
-            printf("%.17g\n", time_trial(&(struct algorithm){library(name), threads, depth}, seconds));
+            printf("%.17g\n", time_trial(&(struct algorithm){library(name), threads, depth, false}, seconds));
             unpin_threads();
         } else {
             errx(1, "unknown request: %s", line);

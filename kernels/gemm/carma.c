@@ -18,6 +18,7 @@ struct step {
     const struct blas *blas;
     int depth;
     int worker, threads; /* the step runs on this worker, and may use the next threads - 1 */
+    bool is_alone;
 };
 
 static void recurse(const void *argument);
@@ -86,7 +87,7 @@ static bool breadth_first(const struct step *step)
         p->ldc = p->m;
         p->beta = 0;
     }
-    bool started = pool_start(second.worker, recurse, &second);
+    bool started = !step->is_alone && pool_start(second.worker, recurse, &second);
     recurse(&first);
     if (started)
         pool_wait(second.worker);
@@ -122,5 +123,5 @@ static void recurse(const void *argument)
 void carma_multiply(const struct algorithm *algorithm, const struct product *product)
 {
     int threads = algorithm->threads < MAX_WORKERS ? algorithm->threads : MAX_WORKERS;
-    recurse(&(struct step){*product, algorithm->blas, algorithm->depth, 0, threads});
+    recurse(&(struct step){*product, algorithm->blas, algorithm->depth, 0, threads, algorithm->is_alone});
 }

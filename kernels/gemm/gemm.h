@@ -21,6 +21,7 @@ struct algorithm {
     const struct blas *blas;
     int threads;
     int depth; /* levels of CARMA's recursion; 0 leaves the whole product, and the threads, to the library */
+    bool is_alone; /* CARMA splits as for `threads`, and the caller does every part */
 };
 
 /* Load "mkl", "openblas" or "blis" from this file. On failure returns NULL, and dlerror() may say why. */

@@ -1,19 +1,19 @@
 #define _GNU_SOURCE
 #include "pool.h"
+#include "clock.h"
 
-#include <limits.h>
 #include <linux/futex.h>
+#include <math.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Waking a sleeping thread takes tens of microseconds, so an idle worker spins for a while first. */
-#define SPIN_NANOSECONDS 2000000
+#define SPIN_SECONDS 0.002
 #define LINE_BYTES 128
 
 enum { IDLE, BUSY };
@@ -31,21 +31,14 @@ static struct worker {
 
 bool pool_is_pinned;
 
-static long long nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
-
 /* Returns whether the worker reached this state before the deadline. */
-static bool spin_until(struct worker *worker, int state, long long deadline)
+static bool spin_until(struct worker *worker, int state, double deadline)
 {
     for (unsigned spins = 1; worker->state != state; spins++) {
         if (spins % 4096)
             continue;
         sched_yield(); /* the other thread may be waiting for this core */
-        if (nanoseconds() > deadline)
+        if (now() > deadline)
             return false;
     }
     return true;
@@ -54,7 +47,7 @@ static bool spin_until(struct worker *worker, int state, long long deadline)
 static void *serve(void *argument)
 {
     for (struct worker *worker = argument;;) {
-        if (!spin_until(worker, BUSY, nanoseconds() + SPIN_NANOSECONDS)) {
+        if (!spin_until(worker, BUSY, now() + SPIN_SECONDS)) {
             worker->is_asleep = true;
             while (worker->state != BUSY)
                 syscall(SYS_futex, &worker->state, FUTEX_WAIT_PRIVATE, IDLE, NULL, NULL, 0);
@@ -114,7 +107,7 @@ bool pool_start(int number, void (*task)(const void *), const void *argument)
 
 void pool_wait(int number)
 {
-    spin_until(&workers[number], IDLE, LLONG_MAX);
+    spin_until(&workers[number], IDLE, INFINITY);
 }
 
 void *pool_buffer(int number, size_t bytes)

@@ -1,7 +1,9 @@
 /* Choose an algorithm for a product, and run it. */
+#include "clock.h"
 #include "decision.h"
 #include "library.h"
 #include "pool.h"
+#include "sharing.h"
 
 #include <pthread.h>
 #include <stdarg.h>
@@ -144,10 +146,14 @@ void dispatch(const struct product *product)
         candidate = choose(product, true);
 
     const struct blas *blas = atomic_load_explicit(&backends[candidate->backend], memory_order_acquire);
-    struct algorithm algorithm = {blas ? blas : load_backend(candidate->backend), threads, candidate->depth};
+    struct algorithm algorithm = {blas ? blas : load_backend(candidate->backend), threads, candidate->depth, false};
     if (threads > 1 && !algorithm.depth) /* untuned: just deep enough to use every thread */
         algorithm.depth = 32 - __builtin_clz(threads - 1);
+    struct sharing *sharing = threads > 1 && !forced ? sharing_find(product, threads) : NULL;
+    algorithm.is_alone = sharing && sharing->is_alone;
     multiply(&algorithm, product);
+    if (sharing)
+        sharing_record(sharing, threads, now);
     if (threads > 1)
         atomic_flag_clear_explicit(&pool_is_taken, memory_order_release);
     forks_release();

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+import torch
 
 from cluster import slurm
 from perfcast.pipeline.manifest import verify
@@ -102,3 +103,13 @@ def test_with_accounting(tmp_path):
     done = study.run(*CLUSTER, "--accounting", "sh", "-c", script, "sh", *SNAKEMAKE, "timings")
     assert done.stdout.count(f"{slurm.ACCOUNT}|COMPLETED") == 3
     assert len(pd.read_parquet(study.results / "studies/sort/local/timings.parquet")) == 2 * (24 + 2 * 10)
+
+
+def test_trainers_ask_for_a_gpu(study, tmp_path):
+    """The node's GPU is make-believe, so the job gets there and says that torch finds none."""
+    study = study.copy(tmp_path / "study")
+    study.change({"cache": {"forecast": {"device": "cuda"}}})
+    script = '"$@"; scontrol show jobs --oneliner'
+    printed = study.run(*CLUSTER, "sh", "-c", script, "sh", *SNAKEMAKE, "--retries", "0", "--", "forecasts").stdout
+    assert re.search(r" NodeList=n2 .*TresPerJob=gres.gpu.1", printed)
+    assert "torch finds no GPU" in printed or torch.cuda.is_available()

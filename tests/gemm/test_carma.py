@@ -25,7 +25,12 @@ class Product(ctypes.Structure):
 
 
 class CAlgorithm(ctypes.Structure):
-    _fields_ = (("blas", ctypes.c_void_p), ("threads", ctypes.c_int), ("depth", ctypes.c_int))
+    _fields_ = (
+        ("blas", ctypes.c_void_p),
+        ("threads", ctypes.c_int),
+        ("depth", ctypes.c_int),
+        ("is_alone", ctypes.c_bool),
+    )
 
 
 @pytest.fixture(scope="module", params=["roomy", "short of memory"])
@@ -77,7 +82,7 @@ def test_matches_numpy(kernels, blas, dtype, threads, depth):
     degenerate = itertools.product([1, 2, 3, 37], repeat=3)
     drawn = [[int(2 ** rng.uniform(0, 7.5)) for _ in range(3)] for _ in range(25)]
     for shape in [*degenerate, *drawn, (5, 2001, 7)]:
-        check_product(kernels, CAlgorithm(blas, threads, depth), shape, dtype, rng)
+        check_product(kernels, CAlgorithm(blas, threads, depth, rng.random() < 0.2), shape, dtype, rng)
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

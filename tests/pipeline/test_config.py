@@ -74,3 +74,12 @@ def test_what_is_shared_has_no_folders_or_secrets():
     assert shared["command"] == [".../tool", "-I.../include", "--in=.../x.txt", "src/a.c"]
     assert "ann" not in str(shared)
     assert "hunter2" not in str(shared)
+
+
+def test_a_shared_config_is_valid_and_shares_as_itself():
+    algorithms = "{a: '/home/ann/{size}/run', b: 'true'}"
+    parameters = "{size: {values: [/home/ann/x, /home/ann/y]}, env: {low: 1, high: 9}}"
+    own = f"{{name: s, algorithms: {algorithms}, parameters: {parameters}, env: {{KEY: 'hunter2-{{env}}'}}}}"
+    shared = shareable(config_with(f"studies: [{own}]"))
+    assert not any(private in str(shared) for private in ("ann", "hunter2"))
+    assert shareable(Config.parse(shared)) == shared

@@ -100,3 +100,23 @@ def test_aslib_scenarios_give_the_published_par10(public_data, name, virtual_bes
     assert problem.seconds().min(axis=1).mean() == pytest.approx(virtual_best, abs=0.002)
     assert problem.seconds().mean(axis=0).min() == pytest.approx(single_best, abs=0.002)
     assert (problem.features.shape[1], set(problem.folds)) == (features, set(range(10)))
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        (
+            "QR, March\n\nSize;Method;Time (ms)\n1;A;0,5\n1;B;2\n2;A;4\n2;B;timeout",
+            {"algorithm": "method", "seconds": ["Time (ms)"]},
+        ),
+        ("QR, March\n\nSize;A;B\n1;0,5;2\n2;4;timeout", {"seconds": ["A", "B"]}),
+    ],
+    ids=["other names", "a column each"],
+)
+def test_tables_laid_out_otherwise(tmp_path, text, columns):
+    (tmp_path / "t.csv").write_text(text)
+    with pytest.raises(PerfcastError, match=r"(?s)The columns are size, .*--seconds"):
+        read_problem(tmp_path / "t.csv")
+    problem = read_problem(tmp_path / "t.csv", **columns)
+    assert (problem.algorithms, problem.features.to_dict("list")) == (["A", "B"], {"size": [1, 2]})
+    assert problem.runs.tolist() == [[[0.5, 2], [4, float("inf")]]]

@@ -56,6 +56,15 @@ class GemmResults(TimingResults):
         names = {"library": "libperfcast_gemm.so", "header": "perfcast_gemm.h", "pkg_config": "perfcast_gemm.pc"}
         return {part: self.root / name for part, name in names.items()}
 
+    @property
+    def preloading(self) -> str:
+        """The command that runs a program with the library, from the study's folder."""
+        library = self.library["library"]
+        if " " not in str(library):  # which LD_PRELOAD would split at
+            return f"LD_PRELOAD=$PWD/{library} PROGRAM"
+        folders = f"$PWD/{self.root}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"
+        return f'LD_LIBRARY_PATH="{folders}" LD_PRELOAD={library.name} PROGRAM'
+
 
 @dataclass(frozen=True)
 class CacheResults:

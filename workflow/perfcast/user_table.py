@@ -31,14 +31,16 @@ def key(name: object) -> str:
     return re.sub(r"[\s_-]+", "_", str(name).strip().strip("'\"#").strip().casefold())
 
 
-def read(path: Path, required: Collection[str]) -> pd.DataFrame:
-    """The table, with its columns named by `key`."""
+def read(path: Path, required: Collection[str], fix: str = "") -> pd.DataFrame:
+    """The table, with its columns named by `key`. `fix` says what to do about one that is missing."""
     if path.stat().st_size > MAX_BYTES:
         raise PerfcastError(f"the table is over {MAX_BYTES >> 30} GiB: sample it")
     table = _parquet(path) if path.suffix.lower() in PARQUET else _csv(path, required)
     table.columns = pd.Index(map(key, table.columns))
     if missing := [name for name in required if name not in table]:
-        raise PerfcastError(f"no column named {' or '.join(missing)}. The columns are {', '.join(table.columns)[:200]}")
+        raise PerfcastError(
+            f"no column named {' or '.join(missing)}. The columns are {', '.join(table.columns)[:200]}{fix}"
+        )
     if table.columns.has_duplicates:
         raise PerfcastError(f"two columns are named {table.columns[table.columns.duplicated()][0]}")
     if table.empty:
@@ -72,10 +74,15 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def _find_header(text: str, required: Collection[str]) -> tuple[str, int]:
-    """The separator and the row that give most of the required names. Rows above it are a title."""
+    """The separator and the row that give most of the required names, or else most cells. Rows above are a title."""
+
+    def merit(cells: list[str], separator: str) -> tuple[int, int]:
+        found = len({*map(key, cells)} & {*required})
+        return found, (separator != " ") * (len(cells) > 1 if found else sum(map(bool, cells)))
+
     head = "\n".join(text[: 2**20].splitlines()[:_HEADER_LINES])
     candidates = (
-        ((len({*map(key, cells)} & {*required}), separator != " " and len(cells) > 1, -row), separator, row)
+        ((merit(cells, separator), -row), separator, row)
         for separator in _SEPARATORS
         for row, cells in _rows(head, separator)
     )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from perfcast.cli.parser import Parser, command, given
-from perfcast.cli.reporting import announce, shareable_name
+from perfcast.cli.reporting import announce
 from perfcast.errors import PerfcastError
 
 
@@ -44,9 +44,10 @@ def _forecast(options: argparse.Namespace) -> None:
     """Score how well each model predicts a miss rate, and train a forecaster for `predict`."""
     from perfcast.forecast.forecast import forecast
     from perfcast.forecast.settings import ForecastSettings, SeriesSettings
+    from perfcast.forecast.sources import read_rates
     from perfcast.output import whole_folder
-    from perfcast.report.outlook import of_forecast
     from perfcast.report.page import write_page
+    from perfcast.report.stages import of_forecast
 
     which = SeriesSettings.parse(given(options, SeriesSettings.model_fields))
     settings, folder = ForecastSettings.parse(given(options, ForecastSettings.model_fields)), Path(options.output)
@@ -54,7 +55,7 @@ def _forecast(options: argparse.Namespace) -> None:
     with whole_folder(folder) as staged:
         answers = write_page(
             "Predictability of miss rates",
-            of_forecast(folder, shareable_name(folder)),
+            of_forecast(folder, read_rates([*map(Path, options.series)], which)),
             staged / "report.html",
             staged / "figures",
         )

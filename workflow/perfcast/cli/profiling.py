@@ -16,6 +16,7 @@ _ENDINGS = {
     "partial_trace": "The trace is not whole.",
 }
 _LISTED_PROCESSES = 5
+_FEW_WINDOWS = 100
 
 
 def _cache_options(parser: Parser) -> None:
@@ -97,6 +98,9 @@ def _summarise(facts: dict[str, Any], options: argparse.Namespace) -> None:
         f" {image['data_accesses']:,} data accesses"
         for image in images[:_LISTED_PROCESSES]
     ]
+    if 0 < (instructions := images[0]["instructions"]) < _FEW_WINDOWS * facts["settings"]["window"]:
+        finer = 10 ** max(len(str(instructions)) - 4, 0)
+        lines.append(f"That is under {_FEW_WINDOWS} windows. To see it over time or forecast it, add --window {finer}.")
     print(*lines, sep="\n", file=sys.stderr)
     if options.report:
         from perfcast.report.profile import report

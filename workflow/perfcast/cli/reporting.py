@@ -19,11 +19,6 @@ def register(commands: Any) -> None:
     add("-o", "--output", required=True, metavar="DIR")
 
 
-def shareable_name(folder: Path) -> Path:
-    """How a report names an output folder."""
-    return Path(folder.name) if folder.is_absolute() else folder
-
-
 def announce(answers: str, folder: str | Path) -> str:
     return f"{answers}\nThe report is {Path(folder, 'report.html')}"
 

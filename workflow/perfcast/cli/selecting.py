@@ -1,12 +1,11 @@
 """perfcast select and choose."""
 
 import argparse
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from perfcast.cli.parser import command, given
-from perfcast.cli.reporting import announce, shareable_name
+from perfcast.cli.reporting import announce
 from perfcast.errors import PerfcastError
 
 
@@ -15,6 +14,13 @@ def register(commands: Any) -> None:
     add("timings", metavar="TIMINGS", help="CSV or Parquet with columns algorithm and seconds, or an ASlib folder")
     add("-o", "--output", required=True, metavar="DIR")
     add("--features", metavar="NAMES", help="separated by commas (every other column)")
+    add("--algorithm", default="algorithm", metavar="COLUMN", help="the column that names it (algorithm)")
+    add(
+        "--seconds",
+        default="seconds",
+        metavar="COLUMNS",
+        help="the column of times, or one for each algorithm (seconds)",
+    )
     add("--objective", help="relative: every instance counts alike. total: seconds count (relative; total for ASlib)")
     add("--model", help="auto, svm or forest (auto)")
     add("--folds", metavar="N", help="to cross-validate on, if the table has no split or fold (5)")
@@ -32,15 +38,16 @@ def _select(options: argparse.Namespace) -> None:
     settings = SelectorSettings.parse(given(options, SelectorSettings.model_fields))
 
     from perfcast.output import whole_folder
-    from perfcast.report import selection
     from perfcast.report.page import write_page
+    from perfcast.report.stages import of_select
     from perfcast.selection.select import select
 
     features, name = options.features.split(",") if options.features else None, Path(options.timings).resolve().stem
     with whole_folder(Path(options.output)) as folder:
-        metrics = select(options.timings, folder, settings, features, options.seed)
-        usage = selection.usage(folder, name, shareable_name(Path(options.output)))
-        blocks = chain(selection.blocks(folder, name, "selector"), [usage])
+        metrics = select(
+            options.timings, folder, settings, features, options.seed, options.algorithm, options.seconds.split(",")
+        )
+        blocks = of_select(folder, Path(options.timings), name, Path(options.output))
         answers = write_page(f"Algorithm selection for {name}", blocks, folder / "report.html", folder / "figures")
     counts = f"{metrics['instances']:,} instances, {len(metrics['algorithms'])} algorithms"
     print(f"{counts}, features {', '.join(metrics['features'])[:200]}\n", announce(answers, options.output), sep="\n")
@@ -50,7 +57,9 @@ def _choose(options: argparse.Namespace) -> None:
     """Print the algorithm that a saved selector picks for one instance."""
     if wrong := [pair for pair in options.features if "=" not in pair[1:]]:
         raise PerfcastError(f"{wrong[0]}: write FEATURE=VALUE")
+    import pandas as pd
+
     from perfcast.selection.selector import Selector
 
     values = {name: [value or None] for name, value in (pair.split("=", 1) for pair in options.features)}
-    print(Selector.load(options.selector).predict(values)[0])
+    print(Selector.load(options.selector).predict(pd.DataFrame(values, index=[1]))[0])

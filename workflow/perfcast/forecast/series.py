@@ -59,7 +59,7 @@ class Series:
         if len(rates) < MIN_WINDOWS:
             raise PerfcastError(
                 f"{name} has {len(rates)} whole windows, and splitting it needs {MIN_WINDOWS}:"
-                " trace a longer run, or use a smaller window"
+                " trace a longer run, or trace with a smaller --window (config: cache.window)"
             )
         return cls(name, to_bins(rates), deal(len(rates), split), to_levels(rates) - to_bins(rates))
 

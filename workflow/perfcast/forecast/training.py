@@ -24,6 +24,7 @@ from perfcast.progress import Progress
 
 _MOST_VALIDATION_LANES = 64
 _WINDOWS_IN_LANE = 2000
+_LEAST_GAIN = 0.001  # nats
 
 
 @contextmanager
@@ -88,6 +89,12 @@ def _since_best(curve: Curve) -> int:
     return len(curve) - 1 - int(np.argmax(np.nan_to_num([point[2] for point in curve], nan=-np.inf)))
 
 
+def _has_stalled(curve: Curve, patience: int) -> bool:
+    """A nearly constant series would else go on to the last step, for gains that no table shows."""
+    scores = np.nan_to_num([point[2] for point in curve], nan=-np.inf)
+    return len(scores) > patience and scores[-patience:].max() <= scores[:-patience].max() + _LEAST_GAIN
+
+
 def train(
     model: str,
     all_series: Sequence[Series],
@@ -114,7 +121,7 @@ def train(
     curve = checkpoint.restore()
     step = curve[-1][0] if curve else 0
     with Progress() as progress:
-        while step < settings.steps and (not curve or _since_best(curve) < settings.patience):
+        while step < settings.steps and not _has_stalled(curve, settings.patience):
             torch.manual_seed(seed << 32 | step)  # so that the checkpoint need hold no generator's state
             scores = []
             for score in islice(_steps(network, optimizer, training, settings), min(interval, settings.steps - step)):

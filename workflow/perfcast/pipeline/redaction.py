@@ -4,20 +4,28 @@ import re
 from typing import Any
 
 from perfcast.pipeline.config import Config
+from perfcast.studies.settings import PLACEHOLDER
 
 _FOLDERS = re.compile(r"""(?:(?<=^)|(?<=[\s=:,;'"<>(@])|(?<=^-[A-Za-z]))~?/(?:[^/:=,;'"]*/)*""")
 
 
+def _elided(text: str) -> str:
+    """A study's placeholders stay, so that the config is still valid."""
+    return "..." + "".join(found[0] for found in PLACEHOLDER.finditer(text))
+
+
 def redacted(value: Any, key: str = "") -> Any:
-    if key == "env" and isinstance(value, dict):
-        return dict.fromkeys(value, "...")
+    if key == "env" and isinstance(value, dict) and all(isinstance(own, str) for own in value.values()):
+        return {name: _elided(own) for name, own in value.items()}
     if isinstance(value, dict):
         return {name: redacted(item, name) for name, item in value.items()}
     if isinstance(value, list):
         return [redacted(item) for item in value]
     if key == "cwd" and str(value).startswith("/"):
         return "..."
-    return _FOLDERS.sub(".../", value) if isinstance(value, str) and key not in ("name", "group") else value
+    if isinstance(value, str) and key not in ("name", "group"):
+        return _FOLDERS.sub(lambda folder: f"{_elided(folder[0])}/", value)
+    return value
 
 
 def shareable(config: Config) -> dict[str, Any]:

@@ -128,8 +128,11 @@ class Rules:
 
     def finish(self) -> None:
         assert self._plan
-        results = self._plan.results
-        if any(job.rule.name == "report" for job in self._workflow.dag.jobs):
-            print(f"\n{results.summary.read_text('utf-8')}\nThe report is {results.report}\n", file=sys.stderr)
+        results, jobs = self._plan.results, self._workflow.dag.jobs
+        if any(job.rule.name == "report" for job in jobs):
+            lines = [results.summary.read_text("utf-8"), f"The report is {results.report}"]
         else:
-            print(f"\nResults are in {results.root}/. Run again without a target for the report.\n", file=sys.stderr)
+            machines = [job.wildcards.name for job in jobs if job.rule.name == "build_library"]
+            lines = [f"To use the library: {results.gemm(machine).preloading}" for machine in machines]
+            lines.append(f"Results are in {results.root}/. Run again without a target for the report.")
+        print("", *lines, "", sep="\n", file=sys.stderr)

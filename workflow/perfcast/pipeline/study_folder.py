@@ -14,6 +14,11 @@ from perfcast.pipeline.config import Config
 _RECEIVED = "# The config of a finished run. Change a model's settings, and snakemake rebuilds from its measurements.\n"
 
 
+def _not_results(folder: str, names: list[str]) -> list[str]:
+    """Without its marks, all that is derived is made again here. A link could lead to any of this user's files."""
+    return [name for name in names if name.startswith(".") or Path(folder, name).is_symlink()]
+
+
 def init(folder: str | Path, results: str | Path | None = None) -> None:
     """With `results`, the study starts from a copy of that finished run, and measures nothing."""
     folder, names = (
@@ -33,7 +38,6 @@ def init(folder: str | Path, results: str | Path | None = None) -> None:
         if results:
             manifest.verify(results, matters=lambda name: name.parent.name == "shards", allow_extra=True)
             config = manifest.read(Path(results))["config"] | {"measure": "never"}
-            # Without the marks, all that is derived is made again here.
-            shutil.copytree(results, staged / "results" / Config.parse(config).run, ignore=shutil.ignore_patterns(".*"))
+            shutil.copytree(results, staged / "results" / Config.parse(config).run, ignore=_not_results)
             text = yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
             (staged / "config.yaml").write_text(_RECEIVED + text, "utf-8")

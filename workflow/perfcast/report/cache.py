@@ -20,6 +20,11 @@ from perfcast.results import CacheResults
 from perfcast.tables import read_facts
 
 _TOPIC = "Cache size"
+_PUBLISHED = (
+    "The paper gives its likelihoods only as plots, of other programs. It found Fortran more predictable than C, which"
+    " spread widely; the JVM that only compiles the most predictable and HotSpot, which also interprets, the least; and"
+    " all three networks far better than a uniform guess."
+)
 _FULL_WINDOWS = 10_000
 _MOST_READERS = 8
 _ENDINGS = {None: "its end", "max_instructions": "max_instructions", "time_limit": "time_limit"}
@@ -99,6 +104,7 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
 
     yield Heading("Predictability")
     yield from predictability.blocks(scores, {model: folder.model(model) for model in study.forecast.models})
+    yield _PUBLISHED
     yield from predictability.groups(scores, groups)
     for number, kind, own in ((3, "native", native), (4, "Java", java)):
         caption = f"Figure {number}. Log-likelihood of {kind} programs, with 95% intervals."

@@ -32,11 +32,13 @@ def _log_rates(rates: Any) -> Any:
     return np.log10(rates + 1e-9).clip(lower=-6)
 
 
-def _time_label(figure: Figure, window: int) -> None:
-    figure.supxlabel(f"time, in windows of {window:,} instructions", fontsize="medium")
+def _time_label(figure: Figure, window: int | None) -> None:
+    figure.supxlabel(
+        f"time, in windows of {window:,} instructions" if window else "time, in windows", fontsize="medium"
+    )
 
 
-def rates_over_time(rates: Mapping[str, pd.Series], window: int) -> Figure:
+def rates_over_time(rates: Mapping[str, pd.Series], window: int | None) -> Figure:
     figure, axes = panels(len(rates), 2, 1.35)
     for own, (name, series) in zip(axes, rates.items(), strict=True):
         _over_time(own, _log_rates(series), color=BLUE)
@@ -65,7 +67,8 @@ def likelihoods(groups: Mapping[str, str], scores: pd.DataFrame) -> Figure:
     axes.set(
         ylim=(len(order) - 0.5, -0.5), xlabel="mean log-likelihood of a test window, nats (right is more predictable)"
     )
-    axes.set_xlim(scores.log_likelihood.min() - 0.4, min(scores.log_likelihood.max() + 0.4, 0.1))  # alike on every page
+    ends = scores[["log_likelihood", "low", "high"]]
+    axes.set_xlim(ends.min().min() - 0.1, ends.max().max() + 0.1)  # alike on every page
     figure.legend(loc="outside upper center", ncols=len(models))
     return figure
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from perfcast.pipeline import manifest
 from perfcast.report.blocks import CAVEATS, Answer, Block, Table
 from perfcast.report.numbers import interval, percent, plain
 from perfcast.results import TimingResults
@@ -75,5 +76,7 @@ def noise(studies: Mapping[str, TimingResults]) -> Iterator[Block]:
     yield Table("timing-noise", caption, pd.DataFrame(rows, columns=["Timings", "Seconds spent", "Spread", "Floor"]))
 
 
-def software(versions: Mapping[str, str]) -> str:
+def software(versions: Mapping[str, str] | None = None) -> str:
+    """By default, of this installation."""
+    versions = versions or manifest.versions()
     return f"Models were built with {', '.join(f'{name} {version}' for name, version in versions.items())}."

@@ -1,6 +1,5 @@
 """The report on forecasts of each run's future, and on sharing a cache by them."""
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -80,17 +79,3 @@ def partitioning(path: Path) -> Iterator[Block]:
         "Change in total misses against an equal split.",
         table.rename(columns=_POLICIES).reset_index(names="Mix"),
     )
-
-
-def of_forecast(folder: Path, place: Path) -> Iterator[Block]:
-    """The whole report on what `forecast` wrote. `place` is the folder as users name it."""
-    scores = pd.read_parquet(folder / "scores.parquet")
-    yield Heading("Predictability")
-    yield from predictability.blocks(scores, {model: folder / "models" / model for model in scores.model.unique()})
-    yield from predictability.figures(
-        "likelihoods", "Log-likelihood, with 95% intervals.", scores, dict.fromkeys(scores.series, "")
-    )
-    if "mixer" in set(scores.model):
-        yield from forecasts(folder / "forecaster")
-        code = f"perfcast predict {shlex.quote(str(place))} SERIES"
-        yield Answer(predictability.TOPIC, "To forecast with it:", code=code)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from perfcast.report import selection
@@ -12,7 +11,7 @@ from perfcast.results import GemmResults, TimingResults
 from perfcast.tables import read_facts
 
 
-def _against_libraries(folder: TimingResults, facts: dict[str, Any], topic: str) -> Iterator[Answer]:
+def _against_libraries(folder: TimingResults, facts: dict[str, Any], topic: str, precision: str) -> Iterator[Answer]:
     """What a program gets without perfcast is one library on every thread."""
     gains, algorithms = (
         json.loads((folder.selector / "metrics.json").read_text())["algorithms"],
@@ -24,13 +23,11 @@ def _against_libraries(folder: TimingResults, facts: dict[str, Any], topic: str)
         for name, own in algorithms.items()
         if own["threads"] == threads and not own["depth"]
     ]
-    yield Answer(
-        topic, f"Against each library on {threads} thread{'s' * (threads > 1)}, its speed is {', '.join(ratios)}."
-    )
+    yield Answer(topic, f"Its speed on a repeated {precision} product is {', '.join(ratios)}, each on every thread.")
 
 
-def blocks(folder: GemmResults, precisions: Sequence[str], place: Path, on: str, suffix: str) -> Iterator[Block]:
-    """`place` is the folder as users name it. `on` ends a title and `suffix` a file's name."""
+def blocks(folder: GemmResults, precisions: Sequence[str], preloading: str, on: str, suffix: str) -> Iterator[Block]:
+    """`on` ends a title and `suffix` a file's name."""
     decision, topic = json.loads(folder.decision.read_text()), f"GEMM{on}"
     for precision in precisions:
         own = folder.portfolio(precision)
@@ -43,19 +40,15 @@ def blocks(folder: GemmResults, precisions: Sequence[str], place: Path, on: str,
         yield from selection.blocks(
             own.selector, topic, f"portfolio-{precision}{suffix}", f"In {precision}, selection", units
         )
-        yield from _against_libraries(own, facts, topic)
+        yield from _against_libraries(own, facts, topic, precision)
         yield (
-            "The library runs serial kernels and CARMA alone, and decides with a small tree. On the test shapes that"
-            f" tree loses {decision[precision]['loss_to_model']:z.2%} to the selector choosing among the same ones,"
-            f" and {decision[precision]['loss_to_model_with_every_algorithm']:z.2%} to it choosing among all."
+            "The library runs serial kernels and CARMA alone, and decides with a small tree. On the test shapes its"
+            f" speed is {1 - decision[precision]['loss_to_model']:.3f} times the selector's choosing among the same"
+            f" ones, and {1 - decision[precision]['loss_to_model_with_every_algorithm']:.3f} times among all."
         )
-    library = folder.library["library"].name
-    setting = f"LD_PRELOAD=$PWD/{place / library}"
-    if " " in setting:  # which LD_PRELOAD would split at
-        setting = f'LD_LIBRARY_PATH="$PWD/{place}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}" LD_PRELOAD={library}'
     yield Answer(
         topic,
         "In a name, t2 is two threads and d1 one level of CARMA's recursion. To use the selection on"
         f" {facts['machine']['cpu']}, in NumPy or any program that calls BLAS:",
-        code=f"{setting} PROGRAM",
+        code=preloading,
     )

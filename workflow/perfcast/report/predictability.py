@@ -65,7 +65,9 @@ def figures(name: str, caption: str, scores: pd.DataFrame, labels: Mapping[str, 
 def groups(scores: pd.DataFrame, labels: Mapping[str, str]) -> Iterator[Block]:
     means = _wide(scores, scores.log_likelihood)
     by_group = means.groupby(dict(labels), sort=False)
-    table = by_group.agg(lambda own: plus_minus(*interval(own.to_numpy(), len(own))))
+    table = by_group.agg(lambda own: plus_minus(*interval(own.to_numpy(), len(own)))).drop(
+        columns="uniform", errors="ignore"
+    )
     table.insert(0, "Programs", by_group.size().map(plain))
     yield Table(
         "likelihood-by-group",

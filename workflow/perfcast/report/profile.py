@@ -18,7 +18,6 @@ from perfcast.tables import read_facts
 
 _TOPIC = "Cache size"
 _USUAL_SIZES = (2**15, 2**20, 2**25)
-_FEWEST_WINDOWS = 30
 
 
 def _answers(run: Summary, facts: dict[str, Any]) -> Iterator[Answer]:
@@ -28,7 +27,11 @@ def _answers(run: Summary, facts: dict[str, Any]) -> Iterator[Answer]:
     )
     yield Answer(_TOPIC, text + f" It is process {image['process']}, and {others} more ran." * bool(others))
     totals = run.curves[run.curves.accesses > 0]
-    curves = {verdicts.ACCESSES[stream]: run.curve(stream, line_bytes) for stream in totals.stream.unique()}
+    curves = {
+        verdicts.ACCESSES[stream]: run.curve(stream, line_bytes)
+        for stream in totals.stream.unique()
+        if stream != "both"
+    }
     sizes = next(iter(curves.values())).index
     if len(sizes) > 1:
         needed = {name: cache_needed(curve, verdicts.AVOIDABLE) for name, curve in curves.items()}
@@ -41,8 +44,6 @@ def _answers(run: Summary, facts: dict[str, Any]) -> Iterator[Answer]:
     yield Answer(_TOPIC, "The share of accesses that miss is:", items)
     if facts["stopped"]:
         yield Answer(CAVEATS, f"This is not the whole run: it ends with {facts['stopped'].replace('_', ' ')}.")
-    if (windows := image["instructions"] // facts["settings"]["window"]) < _FEWEST_WINDOWS:
-        yield Answer(CAVEATS, f"The run has {windows} whole windows. To see it over time, use a smaller --window.")
 
 
 def _blocks(run: Summary, facts: dict[str, Any]) -> Iterator[Block]:

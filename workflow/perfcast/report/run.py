@@ -12,6 +12,7 @@ class Run:
     def __init__(self, folder: Path, values: dict[str, Any]) -> None:
         self.config = config = Config.parse(values)
         self.results = results = Results(folder)
+        self.at_home = Results(Path("results", config.run))  # as users name it, wherever it has been copied to
         self.gemm = {name: results.gemm(name) for name in (config.machines_of(config.gemm) if config.gemm else ())}
         self.pair_precisions = config.gemm.precisions if config.gemm else ()
         self.portfolio_precisions = config.gemm.portfolio.precisions if config.gemm and config.gemm.portfolio else ()
@@ -20,10 +21,6 @@ class Run:
             for study in config.studies
             for machine in config.machines_of(study)
         }
-
-    def as_users_see_it(self, path: Path) -> Path:
-        """From the study's folder, wherever this run has been copied to."""
-        return Path("results", self.config.run, path.relative_to(self.results.root))
 
     def timed(self) -> dict[str, TimingResults]:
         found: dict[str, TimingResults] = {}

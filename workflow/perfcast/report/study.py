@@ -21,7 +21,7 @@ def _blocks(run: Run, versions: dict[str, str]) -> Iterator[Block]:
     for machine, folder in run.gemm.items():
         if run.portfolio_precisions:
             yield from portfolio.blocks(
-                folder, run.portfolio_precisions, run.as_users_see_it(folder.root), *where(machine)
+                folder, run.portfolio_precisions, run.at_home.gemm(machine).preloading, *where(machine)
             )
         yield from gemm.blocks(folder, *where(machine))
     for (name, machine), study in run.studies.items():
@@ -29,7 +29,7 @@ def _blocks(run: Run, versions: dict[str, str]) -> Iterator[Block]:
         yield Heading(f"Study: {name}{on}")
         yield from selection.measuring(study.table("timings"))
         yield from selection.blocks(study.selector, f"Study: {name}{on}", f"study-{name}{suffix}")
-        yield selection.usage(study.selector, f"Study: {name}{on}", run.as_users_see_it(study.selector))
+        yield selection.usage(study.selector, f"Study: {name}{on}", run.at_home.study(name, machine).selector)
     if is_several:
         from perfcast.report import transfer  # scikit-learn takes a second to import
 

@@ -9,6 +9,7 @@ import pandas as pd
 
 from perfcast.cache.summary import cache_needed
 from perfcast.forecast.series import BINS
+from perfcast.pipeline.redaction import redacted
 from perfcast.report.blocks import Answer
 from perfcast.report.numbers import Number, interval, plain, size
 
@@ -16,7 +17,7 @@ AVOIDABLE = 0.001  # misses an access, with which a cache is large enough
 ACCESSES = {"instr": "instructions", "data": "data", "both": "instructions and data together"}
 NEEDS_CAPTION = "The smallest cache that no larger one beats by one miss in so many accesses."
 _MOST_NAMES = 12
-_GRADES = {1.15: "Easy", 1.6: "Middling", math.inf: "Hard"}
+_GRADES = {1.15: "Easy to predict", 1.6: "Fairly predictable", math.inf: "Hard to predict"}
 
 
 def _listed(names: Iterable[str]) -> str:
@@ -27,7 +28,7 @@ def _listed(names: Iterable[str]) -> str:
 def selection(metrics: dict[str, Any], topic: str, lead: str = "Selection") -> Iterator[Answer]:
     best, gain = metrics["single_best"], interval(metrics["gain_over_single_best"])
     if metrics["worthwhile"]:
-        text = f"{lead} is {gain} faster than always using {best}, the best single algorithm."
+        text = f"{lead} is {gain} faster than always using {best}, the best single algorithm in training."
     else:
         text = f"{lead} isn't worth it on this evidence: use {best}. Selecting gains {gain} over it."
     text += f" It loses {interval(metrics['loss_under_oracle'])} to a perfect choice."
@@ -38,7 +39,7 @@ def selection(metrics: dict[str, Any], topic: str, lead: str = "Selection") -> I
     if count := metrics["instances_left_out"]:
         text += f" {count:,} instances had a time for one algorithm only, and are left out."
     rules = [
-        f"{own['algorithm']} where {' and '.join(own['where'])} (the fastest on {own['fastest_on']:,} of"
+        f"{own['algorithm']} where {' and '.join(redacted(own['where']))} (the fastest on {own['fastest_on']:,} of"
         f" {own['instances']:,})"
         for own in metrics["regions"]
         if own["where"] and metrics["worthwhile"]
@@ -60,18 +61,19 @@ def predictability(means: pd.DataFrame, topic: str) -> Iterator[Answer]:
     ]
     text = f"{best} predicts the next window's miss rate best, at {overall[best]:.2f} nats a window"
     text += f", against {' and '.join(against)}." if against else "."
-    text += " Its forecast is worth as much as knowing the rate to within a factor of:"
+    has_base = "marginal" in means and best != "marginal"
+    text += " That is as good as knowing each rate to within these factors"
+    text += " (in brackets, the same without looking at the past):" if has_base else ":"
 
     def described(name: str) -> str:
-        has_base = "marginal" in means and best != "marginal"
-        base = f" ({within_factor(means.marginal[name]):.3g} without its history)" if has_base else ""
-        return f"{within_factor(means[best][name]):.3g} for {name}{base}"
+        base = f" ({within_factor(means.marginal[name]):.2f})" if has_base else ""
+        return f"{name} {within_factor(means[best][name]):.2f}{base}"
 
     def grade(name: str) -> str:
         return next(word for limit, word in _GRADES.items() if within_factor(means[best][name]) < limit)
 
     graded = groupby(means[best].sort_values(ascending=False).index, grade)
-    yield Answer(topic, text, [f"{word} to predict: {_listed(map(described, names))}" for word, names in graded])
+    yield Answer(topic, text, [f"{word}: {_listed(map(described, names))}" for word, names in graded])
 
 
 def needs_cells(curve: pd.Series) -> dict[str, Number]:

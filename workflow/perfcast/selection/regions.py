@@ -62,6 +62,11 @@ def _gain(regret: np.ndarray, first: np.ndarray) -> float:
     return saved.sum() * (saved.sum() > _STANDARD_ERRORS * saved.std() * np.sqrt(len(saved)))
 
 
+def _conditions(where: dict[tuple[str, str], str]) -> list[str]:
+    features = dict.fromkeys(feature for feature, _ in where)
+    return [f"{name} {' and '.join(test for (own, _), test in where.items() if own == name)}" for name in features]
+
+
 def regions(problem: Problem) -> list[dict[str, Any]]:
     """Split the instances, each time where that saves most regret. An unmeasured cell counts as the slowest."""
     problem = problem.take(np.random.default_rng(0).permutation(len(problem.features))[:_MOST_INSTANCES])
@@ -86,7 +91,7 @@ def regions(problem: Problem) -> list[dict[str, Any]]:
         ]
     return [
         {
-            "where": [f"{feature} {test}" for (feature, _), test in where.items()],
+            "where": _conditions(where),
             "algorithm": problem.algorithms[best := regret[rows].sum(axis=0).argmin()],
             "instances": len(rows),
             "fastest_on": int((regret[rows, best] == 0).sum()),

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from perfcast import machine, user_table
+from perfcast import machine
 from perfcast.errors import PerfcastError, naming
 from perfcast.output import whole_folder, write_json
 from perfcast.progress import Progress
@@ -25,11 +25,11 @@ from perfcast.tables import write_table
 _MOST_FOLDS = 100
 
 
-def read_problem(source: Path, features: Sequence[str] | None = None) -> Problem:
+def read_problem(source: Path, features: Sequence[str] | None = None, **columns: Any) -> Problem:
     with naming(source.name):
         if source.is_dir():
             return aslib.read(source, features)
-        return timing_table.to_problem(user_table.read(source, timing_table.REQUIRED), features)
+        return timing_table.to_problem(timing_table.read(source, **columns), features)
 
 
 def _folds(problem: Problem, count: int, seed: int) -> np.ndarray:
@@ -74,9 +74,17 @@ def select(
     settings: SelectorSettings | None = None,
     features: Sequence[str] | None = None,
     seed: int = 0,
+    algorithm: str = "algorithm",
+    seconds: Sequence[str] = ("seconds",),
 ) -> dict[str, Any]:
-    """Write predictions.parquet, metrics.json and model/ in `output`. Returns the metrics."""
-    settings, problem = settings or SelectorSettings(), read_problem(Path(timings), features)
+    """Write predictions.parquet, metrics.json and model/ in `output`. Returns the metrics.
+
+    `algorithm` and `seconds` name a table's columns. Several of the latter are one for each algorithm.
+    """
+    settings, problem = (
+        settings or SelectorSettings(),
+        read_problem(Path(timings), features, algorithm=algorithm, seconds=seconds),
+    )
     problem = replace(problem, objective=settings.objective or problem.objective)
     selector, rows, (chosen, single_best) = cross_validate(problem, settings, seed)
     held_out, names = problem.take(rows), np.array(problem.algorithms)

@@ -61,7 +61,9 @@ class Selector:
         names = {user_table.key(name): name for name in self.features}
         table = pd.DataFrame(instances).rename(columns=lambda name: names.get(user_table.key(name), name))
         if missing := [name for name in self.features if name not in table]:
-            raise PerfcastError(f"the selector needs {', '.join(missing)}. Use None for a value that is unknown")
+            raise PerfcastError(
+                f"the selector needs {', '.join(missing)}. An unknown value is None, or empty on a command line"
+            )
         for name in {name for own in self.encoding.columns if own["kind"] != "label" for name in own["features"]}:
             if not pd.api.types.is_numeric_dtype(table[name]):
                 values = user_table.numbers(table[name])
@@ -83,6 +85,8 @@ class Selector:
     def load(cls, folder: str | Path) -> "Selector":
         """From the folder that `select` wrote, or the model folder in it."""
         folder = Path(folder) / "model" if (Path(folder) / "model").is_dir() else Path(folder)
+        if not (folder / "selector.json").exists():
+            raise PerfcastError(f"{folder} holds no selector: name the folder that select or the workflow wrote")
         stored = json.loads((folder / "selector.json").read_text())
         width = max(len(stored["encoding"]), 1)
         stored["encoding"] = Encoding(stored["encoding"])

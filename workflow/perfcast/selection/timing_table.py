@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,25 @@ _NOT_FEATURES = (*REQUIRED, "instance", "trial", "process", "split", "fold", "st
 _FAILURES = ("timeout", "timed out", "memout", "oom", "fail", "failed", "error", "crash", "crashed", "killed", "dnf")
 _SUCCESSES = ("ok", "success", "succeeded", "done", "pass", "passed", "completed", "solved")
 _MOST_PROCESSES = 2
+
+
+def read(path: Path, algorithm: str = "algorithm", seconds: Sequence[str] = ("seconds",)) -> pd.DataFrame:
+    """With these columns under their usual names. Several columns of `seconds` are each named after an algorithm."""
+    times = {user_table.key(name): name.strip() for name in seconds}
+    names = {} if len(times) > 1 else {user_table.key(algorithm): "algorithm", next(iter(times)): "seconds"}
+    fix = ".\nName yours with --algorithm and --seconds, or list each algorithm's own column in --seconds"
+    table = user_table.read(path, names or times, fix)
+    if clashing := [name for name in REQUIRED if name in table and name not in (names or times)]:
+        raise PerfcastError(f"another column was named for {clashing[0]}: rename or drop this one")
+    if names:
+        return table.rename(columns=names)
+    rest = table.drop(columns=list(times))
+    return pd.concat(
+        rest.assign(algorithm=name, seconds=_seconds(rest.assign(seconds=table[column]))).set_axis(
+            rest.index.astype(str) + f" ({column})"
+        )
+        for column, name in times.items()
+    )
 
 
 def feature_column(column: pd.Series) -> pd.Series:
