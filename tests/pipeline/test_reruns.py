@@ -114,6 +114,10 @@ def test_code_edits(study, tmp_path, file):
     assert study.pending() == EDITS[file]
 
 
+def test_changes_on_the_command_line(study):
+    assert study.pending("--config", "cache=null", "gemm={svm: {cost: 2}, portfolio: null}") == SVM
+
+
 def test_an_edited_input_traces_its_workload_alone(study):
     (study.folder / "numbers.txt").write_text("other")
     assert study.pending() == TRACES | {"trace": 2, "publish_misses": 1}

@@ -16,10 +16,18 @@ from perfcast.pipeline.redaction import shareable
 from perfcast.results import Results
 
 
+def _with_nulls(values: Mapping[str, Any]) -> dict[str, Any]:
+    """Snakemake's --config gives null as text. In an environment it is text."""
+    return {
+        key: _with_nulls(value) if isinstance(value, Mapping) and key != "env" else None if value == "null" else value
+        for key, value in values.items()
+    }
+
+
 class Plan:
     def __init__(self, values: Mapping[str, Any], uses_conda: bool = False) -> None:
         self._uses_conda = uses_conda
-        self.config = Config.parse(values)
+        self.config = Config.parse(_with_nulls(values))
         self.results = Results(Path("results", self.config.run))
         if self.results.manifest.exists():
             manifest.read(self.results.root)  # which refuses a newer format
