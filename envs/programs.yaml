@@ -1,6 +1,6 @@
 # Outside programs. They come from PATH, and one that isn't there is installed as it is pinned here.
 # With `snakemake --sdm conda` this is every rule's environment.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - gcc=14.3.0
   - gxx=14.3.0

@@ -12,6 +12,7 @@ from perfcast.cache.reading import miss_rates, read_misses
 from perfcast.cache.settings import CacheSettings
 from perfcast.errors import PerfcastError
 from perfcast.report.numbers import interval, size
+from perfcast.report.outlook import partitioning
 from perfcast.report.spreadsheet import write_csv
 from perfcast.report.verdicts import within_factor
 from perfcast.selection.problem import Problem
@@ -123,3 +124,12 @@ def test_csv_has_whole_numbers_and_inert_text():
         """'=Name,Gain (%),"Gain, low (%)","Gain, high (%)",Cache (bytes)""",
         "'-1+2,-1.2345,-2.0,1.0,32768",
     ]
+
+
+def test_mixes_without_misses_save_nothing(tmp_path):
+    policies = ["equal", "best_fixed", "last_window", "last_window_with_refills", "forecast", "oracle"]
+    rows = pd.DataFrame({"mix": "a, b", "policy": policies, "misses": 0})
+    write_table(tmp_path / "p.parquet", rows, {"cache_bytes": 4096, "allocations": 4})
+    answer, *_, table = partitioning(tmp_path / "p.parquet")
+    assert "changes misses by +0.0%" in answer.text
+    assert [cell.value for cell in table.frame.Forecast] == [0, 0]

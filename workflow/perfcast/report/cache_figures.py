@@ -119,7 +119,7 @@ def heat_maps(ratios: Mapping[str, pd.DataFrame], window: int) -> Figure:
     _time_label(figure, window)
     figure.supylabel("cache size", fontsize="medium")
     figure.colorbar(
-        image, ax=axes, label=_LOG_RATE, location="top", fraction=0.12 / figure.get_figheight(), aspect=50, pad=0.02
+        image, ax=axes, label=_LOG_RATE, location="top", fraction=0.12 / figure.get_figheight(), aspect=50, pad=0.04
     )
     return figure
 

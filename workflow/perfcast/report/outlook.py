@@ -9,7 +9,7 @@ import pandas as pd
 from perfcast.report import forecast_figures as draw
 from perfcast.report import predictability
 from perfcast.report.blocks import Answer, Block, Figure, Heading, Table
-from perfcast.report.numbers import percent, plain, size
+from perfcast.report.numbers import Number, percent, plain, size
 from perfcast.report.style import PANELS_ON_A_PAGE
 from perfcast.results import OUTCOMES
 from perfcast.tables import read_facts
@@ -53,12 +53,19 @@ def forecasts(forecaster: Path) -> Iterator[Block]:
     )
 
 
+def _change(misses: float, with_equal_split: float) -> Number:
+    """From no misses to some is no percentage."""
+    return percent(
+        (misses - with_equal_split) / max(with_equal_split, 1) if with_equal_split or not misses else None, True
+    )
+
+
 def partitioning(path: Path) -> Iterator[Block]:
     cache, misses = read_facts(path), pd.read_parquet(path).pivot_table("misses", "mix", "policy", sort=False)
     total = misses.sum()
     gaps = [total[name] - total.oracle for name in ("last_window", "last_window_with_refills")]
     text = f"Sharing {size(cache['cache_bytes'])} by forecasts changes misses by"
-    text += f" {percent(total.forecast / max(total.equal, 1) - 1, True)} against an equal split."
+    text += f" {_change(total.forecast, total.equal)} against an equal split."
     if min(gaps) > 0:
         closed = [percent(1 - (total.forecast - total.oracle) / gap) for gap in gaps]
         text += f" It closes {closed[0]} of the gap from last-window partitioning to the oracle"
@@ -72,7 +79,7 @@ def partitioning(path: Path) -> Iterator[Block]:
         " set conflicts, write-backs, shared data and the cost of knowing each miss curve."
     )
     misses = pd.concat([misses, total.to_frame("(all mixes)").T])
-    table = (misses[list(_POLICIES)].div(misses.equal.clip(lower=1), axis=0) - 1).map(lambda own: percent(own, True))
+    table = pd.DataFrame({name: [*map(_change, misses[name], misses.equal)] for name in _POLICIES}, misses.index)
     table.insert(0, "Equal split, misses", misses.equal.map(plain))
     yield Table(
         "partitioning",

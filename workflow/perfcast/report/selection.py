@@ -59,11 +59,13 @@ def blocks(
     )
     yield from verdicts.selection(metrics, topic, lead)
     model = metrics["model"]
-    yield (
-        f"The selector ({', '.join(filter(None, [model['model'], model.get('reason')]))}) is scored on"
-        f" {metrics['held_out_instances']:,} of {metrics['instances']:,} instances, none of which it was trained on."
-        " Intervals are 95%, from resampling those instances."
+    scored = (
+        f"on {metrics['held_out_instances']:,} of {metrics['instances']:,} instances, none of which it was trained on"
     )
+    if metrics["held_out_instances"] == metrics["instances"]:
+        scored = f"by cross-validation over all {metrics['instances']:,} instances"
+    kind = ", ".join(filter(None, [model["model"], model.get("reason")]))
+    yield f"The selector ({kind}) is scored {scored}. Intervals are 95%, from resampling those instances."
     rows = {
         "gain_over_single_best": "Gain over the single best algorithm, chosen on training data",
         "single_best_loss_under_oracle": "Loss of that algorithm under a perfect choice",
