@@ -105,6 +105,12 @@ def test_verify_names_each_damaged_file(moved, tmp_path):
         report(moved.results, tmp_path / "report")
 
 
+def test_nothing_is_built_on_a_damaged_measurement(foreign, refused):
+    (shard := next(foreign.results.glob("gemm/local/shards/*"))).write_text("other")
+    assert f"{shard.name} has changed since it was measured" in foreign.snakemake(check=False).stdout
+    refused("init", "new", "--from", foreign.results, saying=f"changed: gemm/local/shards/{shard.name}")
+
+
 def test_a_newer_format_is_refused_by_all(moved, refused):
     (moved.results / "manifest.json").write_text(json.dumps({"format_version": manifest.FORMAT_VERSION + 1}))
     refused("verify", moved.results, saying="upgrade perfcast")

@@ -11,7 +11,11 @@ from perfcast.errors import reported
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    parser = Parser(prog="perfcast", description="Each stage of the perfcast workflow, on its own.")
+    parser = Parser(
+        prog="perfcast",
+        description="Each stage of the perfcast workflow, on its own.",
+        epilog="example: perfcast trace --help",
+    )
     parser.add_argument("--version", action="version", version=f"perfcast {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for group in (profiling, forecasting, selecting, reporting, folders):

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor
 
+from perfcast import machine
 from perfcast.forecast.forecaster import Forecaster
 from perfcast.forecast.series import to_levels
 
 _MEMORIES = (0.5, 0.1, 0.02)
 _PROBES = 4  # sizes whose series the mixer reads
+_MOST_IN_TREE = 20_000  # windows
 
 
 def _resembling(forecaster: Forecaster, rates: np.ndarray, curves: np.ndarray) -> np.ndarray:
@@ -34,6 +36,9 @@ def forecast_curves(
     recent = [np.vstack([curves[:1].repeat(lag, axis=0), curves[: len(curves) - 1 - lag]]) for lag in range(3)]
     base = np.mean(guesses[:_PROBES], axis=0)
     inputs = np.hstack([base, *(own[:, probes] - base[:, probes] for own in (*guesses, *recent)), accesses[:-1, None]])
-    forest = ExtraTreesRegressor(100, min_samples_leaf=5, max_features=0.33, random_state=seed)
+    sampling = {"bootstrap": True, "max_samples": _MOST_IN_TREE} if first_test > _MOST_IN_TREE else {}
+    forest = ExtraTreesRegressor(100, min_samples_leaf=5, max_features=0.33, random_state=seed, **sampling)
+    forest.n_jobs = machine.usable_cpus()
     forest.fit(inputs[: first_test - 1], (curves[1:] - base)[: first_test - 1])
+    forest.n_jobs = 1  # threads would add the trees up in any order
     return (base[first_test - 1 :] + forest.predict(inputs[first_test - 1 :])).clip(min=0)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -49,7 +50,7 @@ def jobs(study: CacheStudy, seed: int, folder: CacheResults, tables: dict[str, P
             outputs,
             inputs,
             unused=_unused("mixer"),
-            needs=_needs(study, "mixer"),
+            needs=replace(_needs(study, "mixer"), cpus=2),
         )
         yield ("partition",), job
 

@@ -13,6 +13,7 @@ from perfcast.errors import PerfcastError
 from perfcast.layout import KERNELS, PACKAGE
 from perfcast.output import STAGING, write_json
 from perfcast.pipeline import fingerprint
+from perfcast.progress import Progress
 from perfcast.results import Results
 
 FORMAT_VERSION = 1
@@ -22,7 +23,13 @@ def _digests(folder: Path, digest: Callable[[Path], str]) -> dict[str, str]:
     """Hidden entries are the workflow's own bookkeeping."""
     names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
     kept = [name for name in names if not any(part.startswith(".") for part in name.parts)]
-    return {str(name): digest(folder / name) for name in kept if folder / name != Results(folder).manifest}
+    found = {}
+    with Progress() as progress:
+        for name in kept:
+            if folder / name != Results(folder).manifest:
+                found[str(name)] = digest(folder / name)
+                progress.show(f"{len(found):,} of {len(kept):,} files read")
+    return found
 
 
 def versions() -> dict[str, str]:
@@ -72,6 +79,11 @@ def read(folder: Path) -> dict[str, Any]:
             f"{path} is damaged: get the folder again or, if the run is yours, delete that file"
         ) from None
     return manifest
+
+
+def left_over(folder: Path) -> list[str]:
+    """Derived files that the present config doesn't ask for. They are kept, lest it ask for them again."""
+    return [name for name in read(folder)["from_earlier_configs"] if Path(name).parent.name != "shards"]
 
 
 def verify(folder: str | Path, matters: Callable[[Path], bool] = bool, allow_extra: bool = False) -> int:

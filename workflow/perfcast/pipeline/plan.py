@@ -29,14 +29,14 @@ class Plan:
         self._uses_conda = uses_conda
         self.config = Config.parse(_with_nulls(values))
         self.results = Results(Path("results", self.config.run))
-        if self.results.manifest.exists():
-            manifest.read(self.results.root)  # which refuses a newer format
+        listed = manifest.read(self.results.root)["files"] if self.results.manifest.exists() else {}
         self.ledger = Ledger(self.results, self.config.measure)
         self.recipes: dict[Key, Recipe] = {}
         self.stale: set[Key] = set()
         self._changing: set[Path] = set()
         for key, job in self._studies():
             self._add(key, job)
+        self._check_shards(listed)
         self._add(("report",), self._report())
         self._add(("manifest",), self._manifest())
         if not self.ledger.is_saved():
@@ -84,15 +84,24 @@ class Plan:
         if not job.is_measurement:
             job = replace(job, facts=[job.facts, fingerprint.library_versions()])
         self.recipes[key] = recipe = Recipe.of(job, self.results.marks / fingerprint.of_value(key))
-        if not job.is_measurement:
+        if job.is_measurement:
+            is_stale = not job.outputs["output"].exists()
+        else:
             is_stale = not self._changing.isdisjoint(job.inputs) or not recipe.is_up_to_date()
-        elif (
-            not (is_stale := not job.outputs["output"].exists()) and recipe.mark.exists() and not recipe.is_up_to_date()
-        ):
-            raise PerfcastError(f"{job.outputs['output']} has changed since it was measured: restore it, or delete it")
         if is_stale:
             self.stale.add(key)
             self._changing.update(job.outputs.values())
+
+    def _check_shards(self, listed: dict[str, str]) -> None:
+        """Nothing is built on a damaged measurement. One without a mark is checked against the last manifest."""
+        marked = {
+            own.outputs["output"]: own for own in self.recipes.values() if own.is_measurement and own.mark.exists()
+        }
+        for path in {path for own in self.recipes.values() for path in own.inputs if path.parent.name == "shards"}:
+            if path.exists():
+                digest, name = fingerprint.of_path(path), str(path.relative_to(self.results.root))
+                if not (marked[path].is_up_to_date() if path in marked else listed.get(name, digest) == digest):
+                    raise PerfcastError(f"{path} has changed since it was measured: restore it, or delete it")
 
     def stale_after_forcing(self, forced: Collection[str]) -> set[Key]:
         """`forced` names rules or files. Every later job that reads from them runs too."""

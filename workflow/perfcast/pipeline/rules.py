@@ -127,6 +127,8 @@ class Rules:
             plan.recipes[key].save(_recipe_path(plan.config.run, key))
 
     def finish(self) -> None:
+        from perfcast.pipeline import manifest
+
         assert self._plan
         results, jobs = self._plan.results, self._workflow.dag.jobs
         if any(job.rule.name == "report" for job in jobs):
@@ -135,4 +137,8 @@ class Rules:
             machines = [job.wildcards.name for job in jobs if job.rule.name == "build_library"]
             lines = [f"To use the library: {results.gemm(machine).preloading}" for machine in machines]
             lines.append(f"Results are in {results.root}/. Run again without a target for the report.")
+        if any(job.rule.name == "manifest" for job in jobs) and (left := manifest.left_over(results.root)):
+            lines.append(
+                f"Files from earlier configs, which were not brought up to date: {len(left)}, such as {left[0]}"
+            )
         print("", *lines, "", sep="\n", file=sys.stderr)

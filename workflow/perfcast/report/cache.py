@@ -11,6 +11,7 @@ import pandas as pd
 from perfcast import machine
 from perfcast.cache.summary import Summary, cache_needed, summarise
 from perfcast.pipeline.config import CacheStudy
+from perfcast.progress import Progress
 from perfcast.report import cache_figures as draw
 from perfcast.report import outlook, predictability, verdicts
 from perfcast.report.blocks import CAVEATS, Answer, Block, Heading, Table
@@ -33,8 +34,12 @@ _ENDINGS = {None: "its end", "max_instructions": "max_instructions", "time_limit
 def summaries(folder: CacheResults, study: CacheStudy) -> dict[str, Summary]:
     which, names = study.series, [workload.name for workload in study.workloads]
     read = partial(summarise, process=which.process, series=(which.stream, which.line_bytes, which.cache_bytes))
-    with ThreadPoolExecutor(min(machine.usable_cpus(), _MOST_READERS)) as threads:
-        return dict(zip(names, threads.map(read, map(folder.misses, names)), strict=True))
+    found = {}
+    with ThreadPoolExecutor(min(machine.usable_cpus(), _MOST_READERS)) as threads, Progress() as progress:
+        for name, summary in zip(names, threads.map(read, map(folder.misses, names)), strict=True):
+            found[name] = summary
+            progress.show(f"{len(found)} of {len(names)} miss tables read")
+    return found
 
 
 def series_text(study: CacheStudy) -> str:
