@@ -16,6 +16,7 @@ from perfcast.tables import read_facts
 from study import CONFIG, ODD_NAME, SCRIPTS, SORTS, Study
 
 CLUSTER = (sys.executable, slurm.__file__)
+CANCEL_ONE = Path(__file__).with_name("cancel_one.sh")
 # Only the polling is quicker than the profile's.
 SNAKEMAKE = (SCRIPTS / "snakemake", "--profile", "slurm", "--slurm-init-seconds-before-status-checks", "1")
 SNAKEMAKE += ("--seconds-between-status-checks", "1")
@@ -48,7 +49,7 @@ def study(tmp_path_factory):
         },
     }
     study = at_a_site(tmp_path_factory.mktemp("cluster") / "my $study", config)
-    study.run(*CLUSTER, Path(__file__).with_name("cancel_one.sh"), *SNAKEMAKE)
+    study.run(*CLUSTER, CANCEL_ONE, *SNAKEMAKE)
     return study
 
 
@@ -100,8 +101,9 @@ def test_trivial_steps_stay_on_the_login_node(jobs):
 def test_with_accounting(tmp_path):
     study = at_a_site(tmp_path / "study", {"studies": [SORTS]}, accounting=True)
     script = '"$@" && sacct --allocations --noheader --parsable2 --format=Account,State'
-    done = study.run(*CLUSTER, "--accounting", "sh", "-c", script, "sh", *SNAKEMAKE, "timings")
+    done = study.run(*CLUSTER, "--accounting", "sh", "-c", script, "sh", CANCEL_ONE, *SNAKEMAKE, "timings")
     assert done.stdout.count(f"{slurm.ACCOUNT}|COMPLETED") == 3
+    assert done.stdout.count(f"{slurm.ACCOUNT}|CANCELLED by") == 1
     assert len(pd.read_parquet(study.results / "studies/sort/local/timings.parquet")) == 2 * (24 + 2 * 10)
 
 
