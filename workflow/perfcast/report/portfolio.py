@@ -49,6 +49,7 @@ def blocks(folder: GemmResults, precisions: Sequence[str], preloading: str, on: 
     yield Answer(
         topic,
         "In a name, t2 is two threads and d1 one level of CARMA's recursion. To use the selection on"
-        f" {facts['machine']['cpu']}, in NumPy or any program that calls BLAS:",
+        f" {facts['machine']['cpu']}, in NumPy or any program that calls BLAS (one that writes its operands just"
+        " before each call gains less):",
         code=preloading,
     )
