@@ -3,7 +3,9 @@ use rule job as report with:
         jobs.inputs("report"),
     output:
         page=report(results.report, category="Report"),
-        figures=report(directory(results.figures), patterns=["{figure}.pdf", "{table}.csv"], category="Figures and tables"),
+        figures=report(
+            directory(results.figures), patterns=["{figure}.pdf", "{table}.csv"], category="Figures and tables"
+        ),
         summary=results.summary,
     log:
         "logs/{run}/report.log",
