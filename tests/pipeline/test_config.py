@@ -67,6 +67,24 @@ def test_a_workload_depends_on_the_files_that_it_reads(tmp_path, monkeypatch):
     assert {path.name for path in workload.files()} == {"tool", "a.c", "flags", "hidden"}
 
 
+@pytest.mark.parametrize(
+    ("command", "names"),
+    [
+        ("java -Xint Main", {"Main.class", "Main$1.class"}),
+        ("java app.Main", {"app/Main.class"}),
+        ("java -cp build:lib/* Other", {"build/deep/Other.class", "lib/a.jar"}),
+        ("java -cp .:lib/a.jar app.Main", {"app/Main.class", "lib/a.jar"}),
+        ("java -jar lib/a.jar", {"lib/a.jar"}),
+    ],
+)
+def test_a_java_workload_depends_on_its_classes(tmp_path, command, names):
+    for name in ("Main.class", "Main$1.class", "app/Main.class", "build/deep/Other.class", "lib/a.jar"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).touch()
+    files = Workload(name="a", group="Java", command=command, cwd=tmp_path).files()
+    assert {str(path.relative_to(tmp_path)) for path in files} == names
+
+
 def test_what_is_shared_has_no_folders_or_secrets():
     command = "/home/ann/bin/tool -I/home/ann/include --in='/home/ann/my data/x.txt' src/a.c"
     own = f'{{name: a, group: C, command: "{command}", cwd: /home/ann, env: {{TOKEN: hunter2}}, stdin: /home/ann/in}}'

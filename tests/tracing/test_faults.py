@@ -105,7 +105,8 @@ def test_a_full_disk(tmp_path, compiled):
 def test_an_interruption(tmp_path, compiled, number):
     program = compiled(ENDLESS)
     pipe = subprocess.PIPE
-    with subprocess.Popen([PERFCAST, *TRACE, "--", program], cwd=tmp_path, stdout=pipe, stderr=pipe) as running:
+    command = ["env", "--default-signal", PERFCAST, *TRACE, "--", program]  # a shell's & would have SIGINT ignored
+    with subprocess.Popen(command, cwd=tmp_path, stdout=pipe, stderr=pipe) as running:
         assert running.stdout.read(2) == b"\n\n"
         time.sleep(0.2)
         os.kill(running.pid, number)

@@ -64,7 +64,9 @@ def _gain(regret: np.ndarray, first: np.ndarray) -> float:
 
 def _conditions(where: dict[tuple[str, str], str]) -> list[str]:
     features = dict.fromkeys(feature for feature, _ in where)
-    return [f"{name} {' and '.join(test for (own, _), test in where.items() if own == name)}" for name in features]
+    return [
+        f"{name} {' and '.join(test for (own, _), test in sorted(where.items()) if own == name)}" for name in features
+    ]
 
 
 def regions(problem: Problem) -> list[dict[str, Any]]:
