@@ -66,6 +66,7 @@ def test_an_installation_runs_the_whole_pipeline(source, repository, request, tm
     shutil.rmtree(tmp_path / "env")
 
 
+@pytest.mark.downloads
 def test_the_wheel_has_every_file_that_a_run_reads(wheel, repository):
     names = set(zipfile.ZipFile(wheel).namelist())
     for folder in ("workflow", "kernels", "envs", "profiles", "examples"):
