@@ -8,9 +8,13 @@ OUTCOMES = "outcomes.parquet"  # in the forecaster's
 _PORTFOLIO = "portfolio-"
 
 
-def machine_folder(shard: Path) -> Path:
-    """The folder around a shard in which every measurement is from one type of machine."""
-    owner = shard.parent.parent
+def is_shard(path: Path) -> bool:
+    return path.parent.name == "shards"
+
+
+def machine_folder(shards: Path) -> Path:
+    """The folder around a folder of shards in which every measurement is from one type of machine."""
+    owner = shards.parent
     return owner.parent if owner.name.startswith(_PORTFOLIO) and owner.parent.parent.name == "gemm" else owner
 
 

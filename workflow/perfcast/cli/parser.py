@@ -1,8 +1,10 @@
 """What subcommands share."""
 
 import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
+
+from perfcast.errors import PerfcastError
 
 
 class Parser(argparse.ArgumentParser):
@@ -26,3 +28,10 @@ def command(commands: Any, name: str, run: Callable[[argparse.Namespace], None],
 def given(options: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
     """The options that the user set. Settings hold the defaults and the checks."""
     return {name: value for name in names if (value := getattr(options, name, None)) is not None}
+
+
+def assignments(words: Sequence[str], form: str, option: str = "") -> dict[str, str]:
+    """Words of the `form` NAME=VALUE. `option` leads the message about one that isn't."""
+    if wrong := [word for word in words if "=" not in word[1:]]:
+        raise PerfcastError(f"{option}{wrong[0]}: write {form}")
+    return dict(word.split("=", 1) for word in words)

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from perfcast.cli.parser import Parser, command, given
+from perfcast.cli.parser import Parser, assignments, command, given
 from perfcast.cli.reporting import announce
 from perfcast.errors import PerfcastError
 
@@ -61,11 +61,9 @@ def _trace(options: argparse.Namespace) -> None:
     words = options.command[options.command[:1] == ["--"] :]
     if not words:
         raise PerfcastError("no program to trace: put its command after --")
-    if wrong := [pair for pair in options.env if "=" not in pair[1:]]:
-        raise PerfcastError(f"--env {wrong[0]}: write NAME=VALUE")
     values = given(options, Program.model_fields) | {
         "command": words,
-        "env": dict(pair.split("=", 1) for pair in options.env),
+        "env": assignments(options.env, "NAME=VALUE", "--env "),
     }
     if options.exit_codes:
         values["exit_codes"] = f"0,{options.exit_codes}"

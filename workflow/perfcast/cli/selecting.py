@@ -4,9 +4,8 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from perfcast.cli.parser import command, given
+from perfcast.cli.parser import assignments, command, given
 from perfcast.cli.reporting import announce
-from perfcast.errors import PerfcastError
 
 
 def register(commands: Any) -> None:
@@ -55,11 +54,10 @@ def _select(options: argparse.Namespace) -> None:
 
 def _choose(options: argparse.Namespace) -> None:
     """Print the algorithm that a saved selector picks for one instance."""
-    if wrong := [pair for pair in options.features if "=" not in pair[1:]]:
-        raise PerfcastError(f"{wrong[0]}: write FEATURE=VALUE")
+    values = {name: [value or None] for name, value in assignments(options.features, "FEATURE=VALUE").items()}
+
     import pandas as pd
 
     from perfcast.selection.selector import Selector
 
-    values = {name: [value or None] for name, value in (pair.split("=", 1) for pair in options.features)}
     print(Selector.load(options.selector).predict(pd.DataFrame(values, index=[1]))[0])

@@ -84,14 +84,18 @@ def _key(model: str, all_series: Sequence[Series], settings: Training, seed: int
     return digest.hexdigest()
 
 
+def _validated(curve: Curve) -> np.ndarray:
+    return np.nan_to_num([point[2] for point in curve], nan=-np.inf)
+
+
 def _since_best(curve: Curve) -> int:
     """Validations since the best one."""
-    return len(curve) - 1 - int(np.argmax(np.nan_to_num([point[2] for point in curve], nan=-np.inf)))
+    return len(curve) - 1 - int(np.argmax(_validated(curve)))
 
 
 def _has_stalled(curve: Curve, patience: int) -> bool:
     """A nearly constant series would else go on to the last step, for gains that no table shows."""
-    scores = np.nan_to_num([point[2] for point in curve], nan=-np.inf)
+    scores = _validated(curve)
     return len(scores) > patience and scores[-patience:].max() <= scores[:-patience].max() + _LEAST_GAIN
 
 

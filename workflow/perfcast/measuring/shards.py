@@ -20,7 +20,7 @@ _HARDWARE = ("cpu", "online_cpus")
 
 
 def _check_machine(output: Path, here: dict[str, Any]) -> None:
-    folder = machine_folder(output)
+    folder = machine_folder(output.parent)
     for shard in {path.parent: path for path in folder.glob("**/shards/*.parquet")}.values():
         there = read_facts(shard)["machine"]
         if any(there[key] != here[key] for key in _HARDWARE):

@@ -63,7 +63,7 @@ class Ledger:
 
         `shards` is their folder, `asked` their settings, and `files` how many of the user's files are found here.
         """
-        folder, asked = machine_folder(shards / "any"), redacted(to_jsonable_python(asked))
+        folder, asked = machine_folder(shards), redacted(to_jsonable_python(asked))
         entry, is_foreign = self.content["tables"].get(self._name(table), {}), self._origin(folder) != self._here
         stored = self._stored_shards(entry, shards) if entry.get("asked") == asked else []
         if self._measure == "never" and not stored:
@@ -83,7 +83,7 @@ class Ledger:
         return stored
 
     def check_is_ours(self, shard: Path) -> None:
-        if (origin := self._origin(folder := machine_folder(shard))) != self._here:
+        if (origin := self._origin(folder := machine_folder(shard.parent))) != self._here:
             raise PerfcastError(
                 f"{folder} holds another machine's measurements ({origin}), and this config would add to them. Give"
                 " this run or machine a name of its own or, if they are yours, add --config measure=here"

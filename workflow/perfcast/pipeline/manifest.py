@@ -14,21 +14,24 @@ from perfcast.layout import KERNELS, PACKAGE
 from perfcast.output import STAGING, write_json
 from perfcast.pipeline import fingerprint
 from perfcast.progress import Progress
-from perfcast.results import Results
+from perfcast.results import Results, is_shard
 
 FORMAT_VERSION = 1
 
 
-def _digests(folder: Path, digest: Callable[[Path], str]) -> dict[str, str]:
+def _files(folder: Path) -> list[str]:
     """Hidden entries are the workflow's own bookkeeping."""
     names = sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    kept = [name for name in names if not any(part.startswith(".") for part in name.parts)]
+    shown = (name for name in names if not any(part.startswith(".") for part in name.parts))
+    return [str(name) for name in shown if folder / name != Results(folder).manifest]
+
+
+def _digests(folder: Path, names: list[str], digest: Callable[[Path], str]) -> dict[str, str]:
     found = {}
     with Progress() as progress:
-        for name in kept:
-            if folder / name != Results(folder).manifest:
-                found[str(name)] = digest(folder / name)
-                progress.show(f"{len(found):,} of {len(kept):,} files read")
+        for name in names:
+            found[name] = digest(folder / name)
+            progress.show(f"{len(found):,} of {len(names):,} files read")
     return found
 
 
@@ -43,8 +46,8 @@ def write(folder: Path, config: dict[str, Any], versions: dict[str, str], used: 
 
     for left_by_a_kill in list(folder.rglob(f"{STAGING}*")):
         shutil.rmtree(left_by_a_kill, ignore_errors=True)
-    files, current = _digests(folder, fingerprint.of_path), {*used, Results(folder).ledger}
-    measurements = {str(path.relative_to(folder)): read_facts(path) for path in used if path.parent.name == "shards"}
+    files, current = _digests(folder, _files(folder), fingerprint.of_path), {*used, Results(folder).ledger}
+    measurements = {str(path.relative_to(folder)): read_facts(path) for path in used if is_shard(path)}
     code = [*sorted(PACKAGE.rglob("*.py")), KERNELS]
     manifest = {
         "format_version": FORMAT_VERSION,
@@ -83,17 +86,23 @@ def read(folder: Path) -> dict[str, Any]:
 
 def left_over(folder: Path) -> list[str]:
     """Derived files that the present config doesn't ask for. They are kept, lest it ask for them again."""
-    return [name for name in read(folder)["from_earlier_configs"] if Path(name).parent.name != "shards"]
+    return [name for name in read(folder)["from_earlier_configs"] if not is_shard(Path(name))]
 
 
-def verify(folder: str | Path, matters: Callable[[Path], bool] = bool, allow_extra: bool = False) -> int:
-    """Check a results folder against its manifest. Returns the number of files, or raises naming each fault."""
-    listed = read(Path(folder))["files"]
-    found = _digests(Path(folder), fingerprint.sha256)
+def verify(folder: str | Path, only: Callable[[Path], bool] | None = None) -> int:
+    """Check a results folder against its manifest. Returns the number of files, or raises naming each fault.
+
+    With `only`, just the manifest's files that it accepts are read, and any others may be there or not.
+    """
+    listed, names = read(Path(folder))["files"], _files(Path(folder))
+    if only:
+        listed = {name: digest for name, digest in listed.items() if only(Path(name))}
+        names = [name for name in names if name in listed]
+    found = _digests(Path(folder), names, fingerprint.sha256)
     faults = [
         f"{'missing' if name not in found else 'changed' if name in listed else 'not in the manifest'}: {name}"
-        for name in sorted(listed if allow_extra else listed | found)
-        if listed.get(name) != found.get(name) and matters(Path(name))
+        for name in sorted(listed | found)
+        if listed.get(name) != found.get(name)
     ]
     if faults:
         raise PerfcastError("\n  ".join([f"{folder} differs from its manifest", *faults]))

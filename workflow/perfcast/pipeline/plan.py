@@ -13,7 +13,7 @@ from perfcast.pipeline.job import Job, Key
 from perfcast.pipeline.ledger import Ledger
 from perfcast.pipeline.recipe import Recipe
 from perfcast.pipeline.redaction import shareable
-from perfcast.results import Results
+from perfcast.results import Results, is_shard
 
 
 def _with_nulls(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -97,7 +97,7 @@ class Plan:
         marked = {
             own.outputs["output"]: own for own in self.recipes.values() if own.is_measurement and own.mark.exists()
         }
-        for path in {path for own in self.recipes.values() for path in own.inputs if path.parent.name == "shards"}:
+        for path in {path for own in self.recipes.values() for path in own.inputs if is_shard(path)}:
             if path.exists():
                 digest, name = fingerprint.of_path(path), str(path.relative_to(self.results.root))
                 if not (marked[path].is_up_to_date() if path in marked else listed.get(name, digest) == digest):

@@ -10,6 +10,7 @@ from perfcast.layout import ROOT
 from perfcast.output import whole_folder
 from perfcast.pipeline import manifest
 from perfcast.pipeline.config import Config
+from perfcast.results import is_shard
 
 _RECEIVED = "# The config of a finished run. Change a model's settings, and snakemake rebuilds from its measurements.\n"
 
@@ -36,7 +37,7 @@ def init(folder: str | Path, results: str | Path | None = None) -> None:
             shutil.copytree(ROOT / name, staged / name, ignore=shutil.ignore_patterns("__pycache__"))
         (staged / "slurm").symlink_to("profiles/slurm")
         if results:
-            manifest.verify(results, matters=lambda name: name.parent.name == "shards", allow_extra=True)
+            manifest.verify(results, only=is_shard)
             config = manifest.read(Path(results))["config"] | {"measure": "never"}
             shutil.copytree(results, staged / "results" / Config.parse(config).run, ignore=_not_results)
             text = yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)

@@ -25,6 +25,11 @@ def jobs(
         name: fingerprint.of_program(own[0], study.env.get("PATH"), uses_conda)
         for name, own in study.algorithms.items()
     }
+    identities = {
+        name: fingerprint.of_value([command, programs[name], *map(fingerprint.of_path, files[name])])
+        for name, command in study.algorithms.items()
+    }
+    own_files = [path for paths in files.values() for path in paths]
 
     def shard(labels: Labels, arguments: dict[str, Any]) -> Shard:
         trials, runs = arguments["trials"], len(arguments["instances"]) * len(study.algorithms)
@@ -37,19 +42,10 @@ def jobs(
             sources=study.shared_files(),
             needs=whole_node(machine, _MEMORY_MB, seconds),
         )
-        identities = {
-            name: fingerprint.of_value([command, programs[name], *map(fingerprint.of_path, files[name])])
-            for name, command in study.algorithms.items()
-        }
-        own_files = [path for paths in files.values() for path in paths]
         return timing_shard(folder, labels, job, {"identities": identities, "commands": commands}, files=own_files)
 
     asked = [study.model_dump(exclude={"name", "machine", "selector"}), placement, seed]
-    found = (
-        sum(path.exists() for path in study.shared_files())
-        + sum(map(len, files.values()))
-        + sum(map(bool, programs.values()))
-    )
+    found = sum(path.exists() for path in study.shared_files()) + len(own_files) + sum(map(bool, programs.values()))
     shards = ledger.shards(
         folder.table("timings"),
         folder.shards,

@@ -22,7 +22,7 @@ def _checked(folder: Path, output: Path) -> dict:
     if output.resolve().is_relative_to(folder.resolve()):
         raise PerfcastError(f"{output} would change {folder}, which its manifest describes: name a folder outside it")
     # The library is never loaded, and a report that was mailed on its own is no loss.
-    manifest.verify(folder, matters=lambda name: name.suffix not in (".so", ".html", ".pdf", ".csv"), allow_extra=True)
+    manifest.verify(folder, only=lambda name: name.suffix not in (".so", ".html", ".pdf", ".csv"))
     return manifest.read(folder)
 
 
