@@ -2,9 +2,9 @@
 
     python tests/cluster/slurm.py [--accounting] COMMAND...
 
-It needs root, and Debian's slurmctld, slurmd, slurm-client, munge and iproute2; accounting also needs slurmdbd and
-mariadb-server-core. All of it runs in namespaces of its own, with no network but loopback, and the kernel ends every
-process in them with the command. The nodes are n1 and n2, with the features old and new.
+It needs root, and Debian's slurmctld, slurmd, slurm-client, munge and iproute2; accounting also needs slurmdbd,
+mariadb-server-core and mariadb-client-core. All of it runs in namespaces of its own, with no network but loopback, and
+the kernel ends every process in them with the command. The nodes are n1 and n2, with the features old and new.
 """
 
 import os
@@ -15,8 +15,9 @@ import time
 from pathlib import Path
 
 ACCOUNT = "research"
-PROGRAMS = ("setpriv", "unshare", "ip", "munged", "slurmctld", "slurmd", "sbatch")
-ACCOUNTING_PROGRAMS = ("slurmdbd", "mariadbd", "mariadb-install-db")
+PROGRAMS = ("setpriv", "unshare", "ip", "mount", "hostname", "munge", "munged", "slurmctld", "slurmd", "sbatch")
+# mariadb-install-db is a script, which runs the last two.
+ACCOUNTING_PROGRAMS = ("slurmdbd", "sacctmgr", "mariadbd", "mariadb-install-db", "my_print_defaults", "resolveip")
 HOME = Path("/run")  # a private one is mounted over it
 UNSHARE = (
     "setpriv",
@@ -92,7 +93,8 @@ def wait_for(*command, printing=""):
         if done.returncode == 0 and printing in done.stdout:
             return
         time.sleep(0.2)
-    sys.exit(f"{' '.join(map(str, command))} never worked: {done.stderr}\n{(HOME / 'daemons.log').read_text()}")
+    log = (HOME / "daemons.log").read_text()
+    sys.exit(f"{' '.join(map(str, command))} never worked: {done.stdout}{done.stderr}\n{log}")
 
 
 def start_accounting():
