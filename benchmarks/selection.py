@@ -110,8 +110,8 @@ class Replay(Subject):
 
 def _loss(table: pd.DataFrame) -> float:
     problem = to_problem(table.reset_index(drop=True))
-    _, rows, (chosen, single_best) = cross_validate(problem, SelectorSettings(), 0)
-    return 100 * evaluate(problem.take(rows), chosen, single_best, 0)["loss_under_oracle"]["value"]
+    validation = cross_validate(problem, SelectorSettings(), 0)
+    return 100 * evaluate(validation.held_out, validation.chosen, 0)["loss_under_oracle"]["value"]
 
 
 def adaptive_replay(_folder: Path, timings: str) -> None:

@@ -74,19 +74,18 @@ static void start_slot(void)
     slot_limit = ring.cursor + SLOT_EVENTS - BLOCK_EVENTS;
 }
 
-static void map_ring(Int parent_pid)
+static void map_ring(Bool is_forked)
 {
     Int memory = receive();
     system_call(__NR_mmap, (UWord)&ring, sizeof ring, VKI_PROT_READ | VKI_PROT_WRITE,
                 VKI_MAP_SHARED | VKI_MAP_FIXED, memory);
     VG_(close)(memory);
     ring.first = ring.slots[0];
-    ring.pid = VG_(getpid)();
-    ring.parent_pid = parent_pid;
+    ring.is_forked = is_forked;
     VG_(strncpy)(ring.program, VG_(args_the_exename), sizeof ring.program - 1);
     slots_sent = 0;
     start_slot();
-    send_length(0); /* says that the header is filled in */
+    send_length(0); /* says that the header is filled in, and the kernel adds who says so */
 }
 
 void channel_next_slot(void)
@@ -96,8 +95,6 @@ void channel_next_slot(void)
         receive();
     start_slot();
 }
-
-static Int forking_pid;
 
 static void close_child_connection(ThreadId thread)
 {
@@ -112,7 +109,6 @@ static void before_fork(ThreadId thread)
 {
     close_child_connection(thread); /* left open by a fork that failed */
     child_connection = connect_to_reader();
-    forking_pid = VG_(getpid)();
 }
 
 static void in_child(ThreadId thread)
@@ -121,7 +117,7 @@ static void in_child(ThreadId thread)
     VG_(close)(connection);
     connection = child_connection;
     child_connection = -1;
-    map_ring(forking_pid);
+    map_ring(True);
 }
 
 void channel_open(const HChar* socket_name)
@@ -129,6 +125,6 @@ void channel_open(const HChar* socket_name)
     /* The leading zero byte makes it an abstract name, which leaves no file behind. */
     VG_(strncpy)(address.sun_path + 1, socket_name, sizeof address.sun_path - 2);
     connection = connect_to_reader();
-    map_ring(0);
+    map_ring(False);
     VG_(atfork)(before_fork, close_child_connection, in_child);
 }

@@ -16,8 +16,7 @@ struct ring {
             ULong* cursor; /* Shared, so that the last events survive exec and SIGKILL. */
             ULong* first;
             ULong in_exec;
-            ULong pid;
-            ULong parent_pid;
+            ULong is_forked;
             HChar program[4096];
         };
         HChar header[HEADER_BYTES];

@@ -11,7 +11,9 @@ from perfcast.cache.profile import Profile
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import miss_table
 from perfcast.errors import PerfcastError
-from reference import assert_equals_plain
+from perfcast.progress import Progress
+from perfcast.tracing.recording import Recording
+from reference import assert_equals_plain, plain_misses
 
 
 def program_like(rng, length):
@@ -77,6 +79,13 @@ def test_equals_a_plain_simulator(tmp_path, seed):
     batch = entries(accesses, min(lines))
     cuts = sorted(rng.choices(range(len(batch.sizes) + 1), k=rng.choice([0, 5])))
     assert_equals_plain(run_engine(tmp_path / "t.parquet", batch, settings, cuts), accesses, settings)
+
+    with miss_table(tmp_path / "t.parquet", settings, {}) as writer:
+        (recording := Recording(settings, writer, Progress())).record([batch], "")
+    for line in lines:  # cold misses are those of a cache that never fills
+        counts = plain_misses(accesses, 2**62, line, 2**70, 0, settings.skip_instructions, settings.max_instructions)
+        for (_, stream), (_, misses, _) in counts.items():
+            assert recording.images[0].cold_misses[stream][str(line)] == misses
 
 
 @pytest.mark.parametrize(("spread", "window"), [(2**14, 50_001), (2**26, 50_001), (2**12, 17)])

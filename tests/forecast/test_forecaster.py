@@ -104,8 +104,19 @@ def test_a_constant_series_works(tmp_path):
 
 def test_the_command_writes_a_report(tmp_path, perfcast):
     pd.DataFrame({"Series": "<i>", "Miss rate": markov_chain(100)[0]}).to_csv(tmp_path / "r.csv", sep=";", decimal=",")
-    assert "ngram predicts" in perfcast("forecast", "r.csv", "-o", "out", "--models", "marginal,ngram").stdout
+    assert "miss rate, ngram scores" in perfcast("forecast", "r.csv", "-o", "out", "--models", "marginal,ngram").stdout
     assert "&lt;i&gt;" in (tmp_path / "out/report.html").read_text()
+
+
+@pytest.mark.parametrize("has_windows", [True, False])
+def test_series_that_differ_in_case_alone(tmp_path, has_windows):
+    def lengths(names, windows):
+        table = pd.DataFrame({"series": names, "miss_rate": 0.1, "window": windows})
+        table.iloc[:, : 2 + has_windows].to_csv(tmp_path / "r.csv", index=False)
+        return [len(rates) for rates in read_rates([tmp_path / "r.csv"], SeriesSettings()).values()]
+
+    assert lengths(["zstd -b"] * 40 + ["zstd -B"] * 40, [*range(40)] * 2) == [40, 40]
+    assert lengths(["gzip"] * 70 + ["GZip"] * 10, range(80)) == [80]
 
 
 def test_rows_are_put_in_window_order(tmp_path):

@@ -55,11 +55,12 @@ def test_groups_differ_by_welchs_interval():
 
 
 @pytest.mark.parametrize(
-    ("programs", "verdict"), [(4, "none: a group has fewer than 5 programs"), (5, "F is more predictable")]
+    ("programs", "verdict"), [(4, "can't tell: a group has fewer than 5 programs"), (5, "F is more predictable")]
 )
 def test_a_verdict_needs_five_programs_a_group(programs, verdict):
     labels = {f"{group}{number}": group for group in "CF" for number in range(programs)}
     scores = pd.DataFrame(
         {"series": list(labels), "model": "mixer", "log_likelihood": [*range(programs), *range(90, 90 + programs)]}
     )
-    assert list(predictability.groups(scores, labels))[-1].frame.Verdict.tolist() == [verdict]
+    programs = {name: name for name in labels}
+    assert list(predictability.groups(scores, labels, programs))[-1].frame.Verdict.tolist() == [verdict]

@@ -43,6 +43,17 @@ def test_every_candidate_is_checked_and_timed_on_transposed_shapes(tmp_path):
     assert "generic" not in facts["set_up"]["libraries"].get("blis", "") or platform.machine() != "x86_64"
 
 
+def test_a_forced_kernel_is_recorded(tmp_path, monkeypatch):
+    kernels = {"x86_64": "Nehalem", "aarch64": "ARMV8"}[platform.machine()]
+    monkeypatch.setenv("OPENBLAS_CORETYPE", kernels)
+    candidates = Candidates(libraries=["openblas"], threads=1, min_seconds=1e-4)
+    instances = [{"m": 9, "k": 9, "n": 9, "precision": "float64"}]
+    timing.time_portfolio(instances, 1, 0, candidates, Placement(), tmp_path / "shards/t.parquet")
+    set_up = read_facts(tmp_path / "shards/t.parquet")["set_up"]
+    assert set_up["forced_kernels"] == {"openblas": f"OPENBLAS_CORETYPE={kernels}"}
+    assert kernels.lower() in set_up["libraries"]["openblas"].lower()
+
+
 def test_the_portfolio_grows_with_the_threads():
     assert list(portfolio(["openblas"], 16)) == [
         *("openblas-t1", "openblas-t4", "openblas-t16"),

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -34,15 +33,6 @@ def foreign(moved):
     ledger["origins"] = dict.fromkeys(ledger["origins"], "another CPU")
     (moved.results / "measurements.json").write_text(json.dumps(ledger))
     return moved
-
-
-@pytest.fixture(scope="module")
-def version_1(tmp_path_factory):
-    """A run of the first release, less its report and library. Every later release must open it as it is."""
-    folder = tmp_path_factory.mktemp("version-1")
-    with tarfile.open(Path(__file__).with_name("results-version-1.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
-    return folder / "first"
 
 
 def test_a_moved_folder_is_whole_and_is_not_measured_again(moved, perfcast):

@@ -13,8 +13,8 @@ from perfcast.cache.settings import CacheSettings
 from perfcast.errors import PerfcastError
 from perfcast.report.numbers import interval, size
 from perfcast.report.outlook import partitioning
+from perfcast.report.predictability import within_factor
 from perfcast.report.spreadsheet import write_csv
-from perfcast.report.verdicts import within_factor
 from perfcast.selection.problem import Problem
 from perfcast.selection.regions import regions
 from perfcast.tables import read_facts, write_table
@@ -41,7 +41,7 @@ def three_processes(tmp_path_factory):
 
 def test_trace_says_how_much_cache_a_program_needs(compiled, perfcast, tmp_path):
     done = perfcast("trace", "-o", "phases.parquet", "--window", "1e5", "--report", "report", "--", compiled(PHASES))
-    assert "- 1 MiB: data\n" in done.stderr
+    assert "- between 512 KiB and 1 MiB: data\n" in done.stderr
     needed = pd.read_csv(tmp_path / "report/figures/cache-needed.csv", index_col=0)
     assert needed.loc["data, 64 B lines", "For 1 in 1,000 accesses (bytes)"] == 2**20
     ratios = summary.summarise(tmp_path / "phases.parquet").miss_ratios["data", 64]

@@ -41,9 +41,10 @@ def test_learns_and_the_saved_selector_answers(tmp_path, model):
     selector = Selector.load(tmp_path / "out")
     asked = {"Size": [5, 3000, 3000, 1e12], "kind": ["int", "INT", "text", "text"], "junk": None}
     assert selector.predict(asked).tolist() == ["insertion", "radix", "merge", "merge"]
-    assert selector.choose(size=5, kind="never seen", junk=0.5) == "insertion"
+    with pytest.warns(UserWarning, match="knows no kind 'never seen'"):
+        assert selector.choose(size=5, kind="never seen", junk=0.5) == "insertion"
     with pytest.raises(PerfcastError, match="needs kind"):
-        selector.choose(size=5, junk=0)
+        selector.choose(size=5, junk=0.5)
     many = pd.concat([pd.DataFrame(asked)] * 5000)
     assert selector.predict(many).tolist() == selector.predict(asked).tolist() * 5000
 
@@ -70,7 +71,7 @@ def test_noise_is_not_worth_selecting_on(tmp_path, perfcast):
 def test_too_little_data_gives_the_single_best(tmp_path):
     metrics = run(tmp_path, sorting(3))
     assert metrics["model"] == {"model": "single best", "reason": "too little data"}
-    assert Selector.load(tmp_path / "out").choose(size=1, kind="int", junk=0) == metrics["single_best"]
+    assert Selector.load(tmp_path / "out").predict(sorting(3))[0] == metrics["single_best"]
 
 
 def test_pairwise_scores_are_those_of_the_stored_libsvm_models(tmp_path):
@@ -92,17 +93,20 @@ def problem_of(runs):
 
 
 def test_metrics_by_hand():
-    metrics = evaluate(problem_of([[[1, 2], [4, 1], [2, 1]]]), np.array([0, 1, 0]), np.array([0, 0, 0]), seed=0)
+    metrics = evaluate(problem_of([[[1, 2], [4, 1], [2, 1]]]), np.array([0, 1, 0]), seed=0)
     assert metrics["loss_under_oracle"]["value"] == pytest.approx(0.5 / 3)
-    assert metrics["gain_over_single_best"]["value"] == pytest.approx(4 ** (1 / 3) - 1)
-    assert metrics["algorithms"]["b"]["gain_over"]["value"] == pytest.approx(0)
-    assert metrics["gap_closed"]["value"] == pytest.approx(0.75 / 1.25)
+    assert metrics["algorithms"]["a"]["gain_over"]["value"] == pytest.approx(4 ** (1 / 3) - 1)
+    assert (metrics["single_best"], metrics["gain_over_single_best"]["value"]) == ("b", pytest.approx(0))
+    assert metrics["gap_closed"]["value"] == pytest.approx(0)
+    metrics = evaluate(problem_of([[[1, 2], [4, 1], [2, 1], [1, 1.25]]]), np.array([0, 1, 1, 1]), seed=0)
+    assert metrics["gain_over_single_best"]["value"] == pytest.approx(2 ** (1 / 4) - 1)
+    assert metrics["gap_closed"]["value"] == pytest.approx(0.5 / 0.7)
     assert metrics["noise_floor"] is None
 
 
 def test_with_equal_algorithms_all_loss_is_the_noise_floor():
     runs = np.random.default_rng(0).uniform(1, 1.2, (2, 2000, 2))
-    metrics = evaluate(problem_of(runs), np.zeros(2000, int), np.ones(2000, int), seed=0)
+    metrics = evaluate(problem_of(runs), np.arange(2000) % 2, seed=0)
     assert metrics["noise_floor"]["value"] == pytest.approx(metrics["loss_under_oracle"]["value"], abs=0.003)
     assert metrics["noise_floor"]["low"] > 0.02
     assert metrics["gain_over_single_best"]["low"] < 0 < metrics["gain_over_single_best"]["high"]

@@ -80,10 +80,11 @@ def test_too_many_lines(refused, compiled):
     assert not alive(program)
 
 
-def test_a_failure_keeps_the_earlier_table(refused, tmp_path):
-    (tmp_path / "t.parquet").write_text("earlier")
+def test_a_failure_keeps_the_earlier_table(refused, perfcast, tmp_path):
+    perfcast(*TRACE, "--", "true")
+    earlier = (tmp_path / "t.parquet").read_bytes()
     refused(*TRACE, "--", "false", saying="exited with code 1")
-    assert (tmp_path / "t.parquet").read_text() == "earlier"
+    assert (tmp_path / "t.parquet").read_bytes() == earlier
 
 
 def test_a_full_disk(tmp_path, compiled):
@@ -113,4 +114,45 @@ def test_an_interruption(tmp_path, compiled, number):
         assert running.communicate(timeout=60)[1] == b"perfcast: interrupted, and nothing was written\n"
     assert running.returncode == 130
     assert not list(tmp_path.iterdir())
+    assert not alive(program)
+
+
+IN_A_NAMESPACE = """
+#define _GNU_SOURCE
+#include <sched.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(int count, char **arguments) {
+    if (unshare(CLONE_NEWPID)) return 1;
+    if (!fork()) {
+        for (int child = 0; child < 4; child++)
+            if (!fork()) return count > 1 ? pause() : 0;
+        while (wait(0) > 0);
+        return 0;
+    }
+    return wait(0) < 0;
+}"""
+
+
+@pytest.mark.parametrize("stopping", [False, True], ids=["it ends", "it is stopped"])
+def test_processes_with_the_ids_of_a_programs_own_namespace_are_left_alone(tmp_path, compiled, stopping):
+    """All runs in a namespace of its own, where three bystanders have the ids that the program's children see."""
+    isolated = ["unshare", "--map-root-user", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if not shutil.which("unshare") or subprocess.run([*isolated, "true"], capture_output=True).returncode:
+        pytest.skip("unshare is missing, or this user may not make a PID namespace")
+    script = 'sleep 999 & sleep 999 & sleep 999 & "$@" && cut -d " " -f 1-3 /proc/[234]/stat'
+    program = [compiled(IN_A_NAMESPACE), *["for ever"] * stopping]
+    command = [PERFCAST, *TRACE, *["--time-limit", "5"] * stopping, "--", *program]
+    done = subprocess.run(
+        [*isolated, "sh", "-c", script, "sh", *command], cwd=tmp_path, capture_output=True, text=True, timeout=120
+    )
+    assert done.stdout.splitlines() == [f"{pid} (sleep) S" for pid in (2, 3, 4)], done.stderr
+    assert "6 process images ran" in done.stderr
+
+
+def test_a_sleeping_program_ends_with_a_tracer_that_is_killed(tmp_path, compiled):
+    program = compiled('#include <unistd.h>\nint main() { return write(1, "\\n", 1) && pause(); }')
+    with subprocess.Popen([PERFCAST, *TRACE, "--", program], cwd=tmp_path, stdout=subprocess.PIPE) as running:
+        running.stdout.read(1)
+        running.kill()
     assert not alive(program)

@@ -219,3 +219,17 @@ def test_a_time_limit_keeps_what_was_traced(traced, compiled, tracer):
     assert facts["stopped"] == "time_limit"
     assert facts["processes"][0]["instructions"] > 0
     assert not alive(program)
+
+
+def test_six_hundred_threads_at_once(traced, compiled):
+    source = """
+    static pthread_barrier_t barrier;
+    static void *meet(void *lines) { pthread_barrier_wait(&barrier); return sweep(lines); }
+    int main() {
+        pthread_t threads[600];
+        pthread_barrier_init(&barrier, 0, 600);
+        for (int i = 0; i < 600; i++) if (pthread_create(threads + i, 0, meet, (void *)500)) return 1;
+        for (int i = 0; i < 600; i++) pthread_join(threads[i], 0);
+    }"""
+    (misses,) = cold_misses(traced(compiled(SWEEP + source, "-pthread")))
+    assert 600 * 500 < misses < 600 * 1000

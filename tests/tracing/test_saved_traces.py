@@ -190,7 +190,7 @@ def test_a_named_format_settles_the_base(tmp_path):
 
 def test_the_output_never_replaces_the_trace(tmp_path, refused):
     (tmp_path / "trace").write_text(RECORDS)
-    refused("misses", "trace", "-o", "./trace", saying="would replace the trace")
+    refused("misses", "trace", "-o", "./trace", saying="would replace trace, which is also an input")
 
 
 def test_fuzzed_parsers_agree_with_patterns_and_stay_in_bounds():

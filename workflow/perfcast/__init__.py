@@ -1,3 +1,3 @@
 """Measure a machine and its programs, learn from the measurements, and hand back something to use."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -3,9 +3,7 @@
 import os
 import shlex
 import shutil
-import signal
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated
@@ -70,8 +68,3 @@ def check_runnable(program: str, cwd: Path | None, path: str) -> None:
         raise PerfcastError(f"command not found: {program}. Give its path, or put it on PATH")
     fix = f"run `chmod +x {file}`" if "/" in program else f"write ./{program}"
     raise PerfcastError(f"cannot run {program}: {fix}")
-
-
-def kill_group(group: int) -> None:
-    with suppress(ProcessLookupError):
-        os.killpg(group, signal.SIGKILL)

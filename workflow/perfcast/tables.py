@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from perfcast.output import whole_file
+from perfcast.output.files import whole_file
 
 if TYPE_CHECKING:
     import pandas as pd

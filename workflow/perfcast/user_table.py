@@ -7,20 +7,23 @@ then read a column, and refuse by row and name whatever could mean two things.
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from perfcast.errors import PerfcastError
 
 MAX_BYTES = 2**30
 PARQUET = (".parquet", ".pq")
 _SEPARATORS = ",;\t| "
-_HEADER_LINES = 50
+_HEADER_LINES, _HEAD_CHARACTERS = 50, 2**20
+_CELLS_AT_A_TIME = 2**16  # that are held as Python strings, which take ten times the memory
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-", "--", "\u2013", "\u2014")
 _GROUPED = r"[-+]?[1-9]\d{{0,2}}(?:{0}\d{{3}})+"
 _BLANK_GROUPS = _GROUPED.format("[ '\u2019_]") + r"(?:[.,]\d+)?"
@@ -80,7 +83,7 @@ def _find_header(text: str, required: Collection[str]) -> tuple[str, int]:
         found = len({*map(key, cells)} & {*required})
         return found, (separator != " ") * (len(cells) > 1 if found else sum(map(bool, cells)))
 
-    head = "\n".join(text[: 2**20].splitlines()[:_HEADER_LINES])
+    head = "\n".join(text[:_HEAD_CHARACTERS].splitlines()[:_HEADER_LINES])
     candidates = (
         ((merit(cells, separator), -row), separator, row)
         for separator in _SEPARATORS
@@ -92,27 +95,61 @@ def _find_header(text: str, required: Collection[str]) -> tuple[str, int]:
     return separator, row
 
 
+def _is_header(columns: list[pa.Array], names: list[str]) -> np.ndarray:
+    """For each row, whether it repeats the header."""
+    rows = np.arange(len(columns[0]))
+    for column, name in zip(columns, names, strict=True):
+        if len(rows):
+            cells = column.take(rows)
+            rows = rows[pc.match_substring(cells, name.partition("_")[0], ignore_case=True).to_numpy(False)]
+    repeats = [row for row in rows if [key(column[row].as_py()) for column in columns] == names]
+    return np.isin(np.arange(len(columns[0])), repeats)
+
+
+def _body(rows: list[tuple[str, ...]], first: int, names: list[str], separator: str) -> pa.Table:
+    """Those of these rows that hold data, each after its number. The first is row `first`."""
+    listed = pa.array(rows, pa.list_(pa.large_string()))
+    cells = pc.utf8_trim_whitespace(pc.utf8_rtrim(listed.values, "\x1a"))  # with which DOS ends a file
+    starts, lengths = listed.offsets.to_numpy()[:-1], np.diff(listed.offsets)
+    filled = np.flatnonzero(pc.binary_length(cells))
+    row_of = np.repeat(np.arange(len(rows)), lengths)[filled]
+    widths = np.zeros(len(rows), int)  # up to the last cell that isn't empty
+    np.maximum.at(widths, row_of, filled - starts[row_of] + 1)
+    if (widths > len(names)).any():
+        row = np.argmax(widths > len(names))
+        raise PerfcastError(
+            f"row {first + row} has {lengths[row]} cells under {len(names)} names: quote cells with {separator!r}"
+        )
+    columns = [cells.take(pa.array(starts + place, mask=lengths <= place)).fill_null("") for place in range(len(names))]
+    is_note = (widths < len(names)) & pc.match_substring_regex(columns[0], "^(#|```)").to_numpy(False)
+    table = pa.table([first + np.arange(len(rows)), *columns], ["", *names])
+    return table.filter((widths > 0) & ~is_note & ~_is_header(columns, names))
+
+
+def _cells(lines: Iterator[str], separator: str, header_row: int, required: Collection[str]) -> pd.DataFrame:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    try:
+        header = next(cells for cells in reader if reader.line_num >= header_row)
+        names, parts, row = [key(cell.rstrip("\x1a")) for cell in header], [], header_row + 1
+        records = map(tuple, reader)  # the garbage collector would walk lists over and over
+        while {*required} <= {*names} and (rows := list(islice(records, _CELLS_AT_A_TIME // len(names) + 100))):
+            parts.append(_body(rows, row, names, separator))
+            row += len(rows)
+    except csv.Error as error:
+        raise PerfcastError(f"row {reader.line_num}: {error}") from None
+    if not parts:
+        return pd.DataFrame(columns=names, dtype="str")
+    row_numbers, *columns = (column.to_pandas() for column in pa.concat_tables(parts).columns)
+    return pd.concat(columns, axis=1, keys=names).set_axis(pd.Index(row_numbers.to_numpy()))
+
+
 def _csv(path: Path, required: Collection[str]) -> pd.DataFrame:
     try:
-        text = path.read_text(encoding="utf-8-sig").rstrip("\x1a")
+        with path.open(encoding="utf-8-sig") as file:
+            head = file.read(_HEAD_CHARACTERS) + file.readline(_HEAD_CHARACTERS)
+            table = _cells(chain(io.StringIO(head), file), *_find_header(head, required), required)
     except UnicodeDecodeError:
         raise PerfcastError("not UTF-8 text: save it as CSV UTF-8, or name a Parquet file .parquet") from None
-    separator, first = _find_header(text, required)
-    (_, header), *rows = (row for row in _rows(text, separator) if row[0] >= first)
-    names, numbers, kept = [*map(key, header)], [], []
-    if not {*required} <= {*names}:
-        return pd.DataFrame(columns=header)
-    for number, cells in rows:
-        is_note = len(names) > 1 and cells[0].startswith(("#", "```")) and not any(cells[len(names) - 1 :])
-        if is_note or (key(cells[0]) == names[0] and [*map(key, cells)] == names):  # or the header, repeated
-            continue
-        if any(cells[len(names) :]):
-            raise PerfcastError(
-                f"row {number} has {len(cells)} cells under {len(names)} names: quote cells with {separator!r}"
-            )
-        numbers.append(number)
-        kept.append((cells + [""] * len(names))[: len(names)])
-    table = pd.DataFrame(kept, numbers, names, dtype="str")
     for place in np.flatnonzero(table.columns == ""):
         cells = table.iloc[:, place]
         if (cells != "").any() and not (place == 0 and cells.is_unique and cells.str.isdigit().all()):
@@ -126,34 +163,66 @@ def refuse_first(is_bad: pd.Series, column: pd.Series, problem: str) -> None:
         raise PerfcastError(f"row {row}: {column.name} {str(column[row])!r} {problem}")
 
 
+def _each_distinct(column: pd.Series, read: Callable[[pd.Series], pd.Series]) -> pd.Series:
+    """As `read(column)`, which is given only the first row that has each value."""
+    codes, _ = pd.factorize(column, use_na_sentinel=False)  # numbered as they first appear
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+    return pd.Series(read(column.iloc[firsts]).array.take(codes), column.index, name=column.name)
+
+
 def _text(column: pd.Series) -> pd.Series:
     """Without what can't be seen, and with wide letters and odd spaces made plain."""
     text = column.astype("str").fillna("").str.replace("[\\x00\u200b\ufeff]", "", regex=True)
-    return text.str.normalize("NFKC").str.strip()
+    return (text if text.str.isascii().all() else text.str.normalize("NFKC")).str.strip()
 
 
 def is_missing(column: pd.Series) -> pd.Series:
-    return column.isna() if pd.api.types.is_numeric_dtype(column) else _text(column).str.lower().isin(_MISSING)
+    if pd.api.types.is_numeric_dtype(column):
+        return column.isna()
+    return _each_distinct(column, lambda cells: _text(cells).str.lower().isin(_MISSING))
 
 
-def labels(column: pd.Series) -> pd.Series:
-    """Text, missing where empty. Labels that differ only in case, spacing or a final stop get one spelling."""
-    text = _text(column).str.replace(r"\s+", " ", regex=True)
-    spellings = text.value_counts().sort_index().sort_values(ascending=False, kind="stable").index
-    plain = {spelling: spelling.casefold().removesuffix(".") or spelling for spelling in spellings}
-    commonest = {plain[spelling]: spelling for spelling in reversed(spellings)}
-    return text.map({spelling: commonest[plain[spelling]] for spelling in spellings}).mask(text == "")
+def spellings(column: pd.Series) -> pd.Series:
+    """Text with plain spacing, as a categorical that is missing where empty."""
+
+    def plain(cells: pd.Series) -> pd.Series:
+        text = _text(cells).str.replace(r"\s+", " ", regex=True)
+        return text.mask(text == "").astype("category")
+
+    return _each_distinct(column, plain)
+
+
+def label_key(spelling: str) -> str:
+    """A label without what people vary: case, and a final stop."""
+    return spelling.casefold().removesuffix(".") or spelling
+
+
+def labels(column: pd.Series, are_apart: Callable[[str, str], bool] | None = None) -> pd.Series:
+    """As `spellings`, but those with one `label_key` all become the commonest, unless they `are_apart`."""
+    text, meant = spellings(column), {}
+    kept: dict[str, list[str]] = {}
+    for spelling in text.value_counts().sort_index().sort_values(ascending=False, kind="stable").index:
+        alike = kept.setdefault(label_key(spelling), [])
+        meant[spelling] = next((other for other in alike if not (are_apart and are_apart(other, spelling))), spelling)
+        if meant[spelling] == spelling:
+            alike.append(spelling)
+    return _each_distinct(text, lambda cells: cells.astype("str").map(meant).astype("str"))
 
 
 def numbers(column: pd.Series) -> pd.Series:
     """The column as floats, NaN where a cell isn't a number. Its own cells settle what a comma means."""
-    if pd.api.types.is_numeric_dtype(column):
-        return column.astype(float)
+    return column.astype(float) if pd.api.types.is_numeric_dtype(column) else _each_distinct(column, _parsed)
+
+
+def _parsed(column: pd.Series) -> pd.Series:
     text = _text(column).str.replace("\u2212", "-").str.removeprefix("'")
-    text = text.mask(text.str.fullmatch(_BLANK_GROUPS), text.str.replace(r"[^\d.,+-]", "", regex=True))
+    if (is_grouped := text.str.fullmatch(_BLANK_GROUPS)).any():
+        text = text.mask(is_grouped, text.str.replace(r"[^\d.,+-]", "", regex=True))
     if text.str.fullmatch(r"[-+]?\d*[.,][\d.,]*([eE][-+]?\d+)?").any():
         text = _with_decimal_points(text, column)
-    return pd.to_numeric(text, errors="coerce").astype(float)
+    is_number = text.str.fullmatch(r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity)", case=False)
+    values = pc.cast(pa.array(text.where(is_number).str.removeprefix("+")), pa.float64())
+    return pd.Series(values.to_numpy(zero_copy_only=False), column.index)
 
 
 def _with_decimal_points(text: pd.Series, column: pd.Series) -> pd.Series:

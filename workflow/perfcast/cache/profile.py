@@ -29,6 +29,7 @@ class Windows(NamedTuple):
     data_accesses: np.ndarray
     misses: np.ndarray
     working_set_lines: np.ndarray
+    cold_misses: np.ndarray  # accesses that touch a line for the first time, and so miss in any cache
 
 
 def columns(settings: CacheSettings) -> list[tuple[str, int, int]]:
@@ -57,13 +58,14 @@ class _Caches:
         self._is_data_only = True  # until the first fetch, the unified cache is the data cache
         self._stacks = [Stack() for _ in STREAMS]  # with sets too, for the working set
         self._sets = [Sets(capacities, settings.ways, self._lines_in_block) for _ in STREAMS if settings.ways]
-        limits = np.arange(1, len(capacities) + 1) if settings.ways else np.minimum(capacities, COLD)
-        self._limits = limits.astype(np.uint32)
+        # The last limit counts cold misses. Sets give the number of caches missed in place of a depth.
+        self._limits = np.minimum([*capacities, COLD], COLD).astype(np.uint32)
+        self._set_limits = np.arange(1, len(capacities) + 1, dtype=np.uint32)
         self._buffers, self._scratch = _Buffers(2), np.empty(SCRATCH, np.uint32)
 
     def count(self, streams: list[_Touches], blocks: np.ndarray) -> np.ndarray:
-        """Misses and working sets, as [window, 2, column]."""
-        counts = np.zeros((2, len(STREAMS), len(streams[0].ends), len(self._limits)), np.int64)
+        """Misses, working sets and cold misses, as [window, 3, column]."""
+        counts = np.zeros((3, len(STREAMS), len(streams[0].ends), len(self._set_limits)), np.int64)
         if self._is_data_only and streams[_INSTR].ends[-1]:
             self._is_data_only = False
             self._stacks[_BOTH] = copy.deepcopy(self._stacks[_DATA])
@@ -78,11 +80,16 @@ class _Caches:
             else:
                 lines, ends = touches, touch_ends
             fresh = self._stacks[stream].touch(lines, ends, len(blocks) * self._lines_in_block, depths)
+            limits = self._limits[-1:] if self._sets else self._limits
+            deep = np.zeros((len(ends), len(limits)), np.int64)
+            count_misses(lines, depths, ends, limits, self._scratch, deep)
+            counts[1, stream], counts[2, stream] = fresh[:, None], deep[:, -1:]
             if self._sets:
                 self._sets[stream].touch(lines[: ends[-1]], blocks, depths)
-            count_misses(lines, depths, ends, self._limits, self._scratch, counts[0, stream])
-            counts[1, stream] = fresh[:, None]
-        return counts.transpose(2, 0, 1, 3).reshape(counts.shape[2], 2, -1)
+                count_misses(lines, depths, ends, self._set_limits, self._scratch, counts[0, stream])
+            else:
+                counts[0, stream] = deep[:, :-1]
+        return counts.transpose(2, 0, 1, 3).reshape(counts.shape[2], 3, -1)
 
 
 class _Buffers:
@@ -114,7 +121,7 @@ class Profile:
         self._window = -1 if self._start else 0  # skipped instructions warm the caches as window -1
         self._next_boundary = self._start or settings.window
         self._data_accesses = 0
-        self._counts = np.zeros((2, len(columns(settings))), np.int64)
+        self._counts = np.zeros((3, len(columns(settings))), np.int64)
 
     @property
     def instructions(self) -> int:

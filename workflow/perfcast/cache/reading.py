@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from perfcast.errors import PerfcastError
+from perfcast.errors import PerfcastError, reading_stored
 from perfcast.tables import read_facts
 
 _COLUMNS = ("process", "window", "instructions", "stream", "line_bytes", "cache_bytes", "accesses", "misses")
@@ -24,7 +24,8 @@ def check_is_miss_table(path: str | Path) -> None:
 def read_misses(path: str | Path, process: int | None = None, **wanted: object) -> pd.DataFrame:
     """One process's rows with these column values, by window. By default, the process with most instructions."""
     check_is_miss_table(path)
-    rows = pd.read_parquet(path, filters=[(column, "==", value) for column, value in wanted.items()] or None)
+    with reading_stored(path):
+        rows = pd.read_parquet(path, filters=[(column, "==", value) for column, value in wanted.items()] or None)
     if rows.empty:
         present = pd.read_parquet(path, columns=list(wanted))
         choices = "; ".join(f"{column} {', '.join(map(str, sorted(present[column].unique())))}" for column in wanted)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,13 @@ _STRETCHES = 400  # at most, into which a run is cut
 _BATCH_ROWS = 2**17
 
 
+class Need(NamedTuple):
+    """The cache that a program needs lies between two of the simulated sizes. Either may be unknown."""
+
+    too_small: int | None
+    enough: int | None
+
+
 @dataclass(frozen=True)
 class Summary:
     image: dict  # the process, as the table's facts describe it
@@ -26,15 +34,32 @@ class Summary:
     miss_ratios: pd.DataFrame  # a column for each cache, and a row for each stretch, by its first window
     rates: pd.Series  # of the series that was asked for, in each whole window
     working_sets: pd.DataFrame | None
+    starts_empty: bool  # whether no skipped instructions warmed the caches
 
     def curve(self, stream: str, line_bytes: int) -> pd.Series:
         own = self.curves[(self.curves.stream == stream) & (self.curves.line_bytes == line_bytes)]
         return own.set_index("cache_bytes").miss_ratio
 
+    def need(self, stream: str, line_bytes: int, avoidable: float) -> Need:
+        """A cache is enough if it has at most `avoidable` misses an access beyond the cold ones, which any cache has.
 
-def cache_needed(curve: pd.Series, avoidable: float) -> int:
-    """The smallest cache whose miss ratio is at most `avoidable` above the least of any."""
-    return int(curve.index[curve <= curve.min() + avoidable].min())
+        A flat curve shows nothing by itself: it is as flat far below a program's footprint as above it.
+        """
+        rows = self.curves[(self.curves.stream == stream) & (self.curves.line_bytes == line_bytes)]
+        largest = rows.loc[rows.cache_bytes.idxmax()]
+        if "cold_misses" in self.image:
+            fewest_cold = most_cold = self.image["cold_misses"][stream][str(line_bytes)]
+        else:  # format version 1, where all misses are known to be cold only if the cache never filled
+            never_filled = (
+                self.starts_empty and not largest.ways and 2 * largest.misses * line_bytes <= largest.cache_bytes
+            )
+            fewest_cold, most_cold = largest.misses * never_filled, largest.misses
+        allowed = avoidable * largest.accesses
+        too_small, enough = (
+            rows.cache_bytes[which].tolist()
+            for which in (rows.misses > most_cold + allowed, rows.misses <= fewest_cold + allowed)
+        )
+        return Need(max(too_small, default=None), min(enough, default=None))
 
 
 def _column(batch: pa.RecordBatch, name: str) -> np.ndarray:
@@ -107,4 +132,5 @@ def summarise(
         pd.DataFrame(misses / np.maximum(accesses, 1), total.index, columns).sort_index(axis=1),
         pd.concat(rates).sum(axis=1).iloc[:whole_windows],
         pd.concat(sets).rename_axis("window") if sets else None,
+        not facts["settings"]["skip_instructions"],
     )

@@ -15,7 +15,7 @@ from perfcast import __version__
 from perfcast.cache.profile import Windows, columns
 from perfcast.cache.settings import STREAMS, CacheSettings
 from perfcast.errors import PerfcastError
-from perfcast.output import whole_file
+from perfcast.output.files import whole_file
 from perfcast.tables import FACTS_KEY
 
 _ROWS_PER_GROUP = 2**17
@@ -90,11 +90,26 @@ class MissWriter:
         self._file.is_open = False
 
 
+def _refuse_other_file(path: Path) -> None:
+    """A table that another program has saved again has lost perfcast's facts, or has gained others beside them."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    with suppress(pa.ArrowException, OSError):
+        stored = pq.read_metadata(path)
+        if set(stored.metadata or ()) == {FACTS_KEY} and tuple(stored.schema.names) == _COLUMNS:
+            return
+    raise PerfcastError(f"{path} is not a miss table as perfcast wrote it, and would be replaced: name another file")
+
+
 @contextmanager
 def miss_table(path: Path, settings: CacheSettings, facts: dict[str, Any]) -> Iterator[MissWriter]:
-    """A writer whose table appears at `path` only if the block succeeds, with `facts` as they then stand."""
+    """A writer whose table appears at `path` only if the block succeeds, with `facts` as they then stand.
+
+    It replaces only an earlier miss table or an empty file.
+    """
     facts.update(perfcast=__version__, settings=settings.model_dump())
-    with whole_file(path) as staged:
+    _refuse_other_file(path)
+    with whole_file(path.resolve() if path.is_symlink() else path) as staged:
         writer = MissWriter(staged, settings)
         try:
             yield writer
@@ -105,5 +120,6 @@ def miss_table(path: Path, settings: CacheSettings, facts: dict[str, Any]) -> It
             if not writer.rows:
                 raise PerfcastError("the trace holds no memory access")
             writer.close(facts)
+            _refuse_other_file(path)  # the traced program may have written it
         finally:
             writer.abandon()

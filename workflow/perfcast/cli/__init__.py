@@ -2,6 +2,8 @@
 
 import argparse
 import gc
+import io
+import sys
 from collections.abc import Sequence
 
 from perfcast import __version__
@@ -10,7 +12,8 @@ from perfcast.cli.parser import Parser
 from perfcast.errors import reported
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    """The options, whose `run` is the subcommand's function."""
     parser = Parser(
         prog="perfcast",
         description="Each stage of the perfcast workflow, on its own.",
@@ -20,7 +23,13 @@ def main(arguments: Sequence[str] | None = None) -> None:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for group in (profiling, forecasting, selecting, reporting, folders):
         group.register(commands)
-    options: argparse.Namespace = parser.parse_args(arguments)
+    return parser.parse_args(arguments)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = parse(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # names go out as they came in, whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     with reported():
         options.run(options)
     gc.freeze()  # the collection at exit would walk all that numba imported, for a tenth of a second

@@ -19,7 +19,7 @@ def _setup(_options: argparse.Namespace) -> None:
     from perfcast.toolchain.install import install_missing
 
     install_missing()
-    print("Every program that perfcast needs is there.")
+    print("Every program that the default study needs is there.")
 
 
 def _init(options: argparse.Namespace) -> None:

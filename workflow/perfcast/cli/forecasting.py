@@ -36,33 +36,31 @@ def register(commands: Any) -> None:
     add("--level", type=float, default=0.9, help="of the intervals (0.9)")
     kind = parser.add_mutually_exclusive_group()
     kind.add_argument("--every-window", action="store_true", help="forecast after each window, not only the last")
-    kind.add_argument("--distribution", action="store_true", help="print the next window's 256 probabilities")
+    kind.add_argument(
+        "--distribution",
+        action="store_true",
+        help="print the 256 probabilities of the next window, or the one at --horizon",
+    )
     _series_options(parser)
 
 
 def _forecast(options: argparse.Namespace) -> None:
     """Score how well each model predicts a miss rate, and train a forecaster for `predict`."""
-    from perfcast.forecast.forecast import forecast
+    from perfcast.forecast.forecast import forecasting
     from perfcast.forecast.settings import ForecastSettings, SeriesSettings
-    from perfcast.forecast.sources import read_rates
-    from perfcast.output import whole_folder
+    from perfcast.report import file_names, stages
     from perfcast.report.page import write_page
-    from perfcast.report.stages import of_forecast
 
     which = SeriesSettings.parse(given(options, SeriesSettings.model_fields))
-    settings, folder = ForecastSettings.parse(given(options, ForecastSettings.model_fields)), Path(options.output)
-    scores = forecast(options.series, folder, which, settings, options.seed)
-    with whole_folder(folder) as staged:
-        answers = write_page(
-            "Predictability of miss rates",
-            of_forecast(folder, read_rates([*map(Path, options.series)], which)),
-            staged / "report.html",
-            staged / "figures",
-        )
-    print(f"Mean log-likelihood of a test window over {scores.series.nunique()} series, in nats:")
+    settings, output = ForecastSettings.parse(given(options, ForecastSettings.model_fields)), Path(options.output)
+    sources = [*map(Path, options.series)]
+    with forecasting(sources, output, which, settings, options.seed, file_names.FORECAST) as (folder, rates, scores):
+        blocks = stages.of_forecast(folder, rates, output)
+        answers = write_page("Predictability of miss rates", blocks, folder / "report.html", folder / "figures")
+    print(f"Mean log-likelihood of a test window, in nats, with each of {len(rates):,} series counting alike:")
     for model, mean in scores.groupby("model", sort=False).log_likelihood.mean().items():
         print(f"  {model:<10}{mean:7.3f}")
-    print(f"\n{announce(answers, folder)}")
+    print(f"\n{announce(answers, output)}")
 
 
 def _predict(options: argparse.Namespace) -> None:
@@ -77,7 +75,9 @@ def _predict(options: argparse.Namespace) -> None:
     model = Forecaster.load(options.model)
 
     def answer(stream: Stream) -> pd.DataFrame:
-        return stream.distribution() if options.distribution else stream.forecast(options.horizon, options.level)
+        if options.distribution:
+            return stream.distribution(1 if options.horizon is None else options.horizon)
+        return stream.forecast(options.horizon, options.level)
 
     if options.series == "-":
         stream = model.stream()

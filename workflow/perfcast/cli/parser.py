@@ -34,4 +34,14 @@ def assignments(words: Sequence[str], form: str, option: str = "") -> dict[str, 
     """Words of the `form` NAME=VALUE. `option` leads the message about one that isn't."""
     if wrong := [word for word in words if "=" not in word[1:]]:
         raise PerfcastError(f"{option}{wrong[0]}: write {form}")
-    return dict(word.split("=", 1) for word in words)
+    values: dict[str, str] = {}
+    for name, value in (word.split("=", 1) for word in words):
+        if name in values:
+            raise PerfcastError(f"{option}{name} is given twice: give it once")
+        values[name] = value
+    return values
+
+
+def text(word: str) -> str:
+    """A word to look for in a UTF-8 table. In an ASCII locale Python leaves its bytes undecoded."""
+    return word.encode("utf-8", "surrogateescape").decode("utf-8", "replace")

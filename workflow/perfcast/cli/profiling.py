@@ -3,12 +3,13 @@
 import argparse
 import shlex
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from perfcast.cli.parser import Parser, assignments, command, given
 from perfcast.cli.reporting import announce
-from perfcast.errors import PerfcastError
+from perfcast.errors import PerfcastError, if_interrupted
 
 _ENDINGS = {
     "max_instructions": "Stopped at --max-instructions.",
@@ -71,6 +72,7 @@ def _trace(options: argparse.Namespace) -> None:
 
     from perfcast.tracing.trace import trace
 
+    _check_report(options, program.paths())
     _summarise(trace(program, options.output, cache, options.tracer), options)
 
 
@@ -82,7 +84,17 @@ def _misses(options: argparse.Namespace) -> None:
 
     from perfcast.tracing.trace import misses
 
+    _check_report(options, [Path(options.trace)])
     _summarise(misses(options.trace, options.output, cache, options.format, options.allow_partial), options)
+
+
+def _check_report(options: argparse.Namespace, inputs: Iterable[Path]) -> None:
+    """Before the trace, which may take hours."""
+    if options.report:
+        from perfcast.output.folders import check_folder
+        from perfcast.report.profile import CONTENTS
+
+        check_folder(Path(options.report), CONTENTS, [Path(options.output), *inputs])
 
 
 def _summarise(facts: dict[str, Any], options: argparse.Namespace) -> None:
@@ -91,19 +103,25 @@ def _summarise(facts: dict[str, Any], options: argparse.Namespace) -> None:
     lines = [f"Wrote {options.output} in {facts['seconds']:.1f} s. {_ENDINGS.get(facts['stopped'], '')}".rstrip()]
     if len(images) > 1:
         lines.append(f"{len(images)} process images ran, each with caches of its own. A series uses the first below.")
+    if skipped := facts["settings"]["skip_instructions"]:
+        lines.append(f"These counts leave out the first {skipped:,} instructions of each process.")
     lines += [
         f"  process {image['process']} ({image['program']}): {image['instructions']:,} instructions,"
         f" {image['data_accesses']:,} data accesses"
         for image in images[:_LISTED_PROCESSES]
     ]
-    if 0 < (instructions := images[0]["instructions"]) < _FEW_WINDOWS * facts["settings"]["window"]:
+    if _FEW_WINDOWS <= (instructions := images[0]["instructions"]) < _FEW_WINDOWS * facts["settings"]["window"]:
         finer = 10 ** max(len(str(instructions)) - 4, 0)
-        lines.append(f"That is under {_FEW_WINDOWS} windows. To see it over time or forecast it, add --window {finer}.")
+        lines.append(
+            f"Process {images[0]['process']} has under {_FEW_WINDOWS} whole windows, which show little over time:"
+            f" --window {finer} would give {instructions // finer:,}."
+        )
     print(*lines, sep="\n", file=sys.stderr)
     if options.report:
         from perfcast.report.profile import report
 
-        print(announce(report(options.output, options.report), options.report), file=sys.stderr)
+        with if_interrupted(f"{options.output} has no report yet"):
+            print(announce(report(options.output, options.report), options.report), file=sys.stderr)
     else:
         command = shlex.join(
             ["perfcast", "report", options.output, "-o", f"{Path(options.output).with_suffix('')}-report"]

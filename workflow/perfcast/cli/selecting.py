@@ -1,24 +1,37 @@
 """perfcast select and choose."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import Any
 
-from perfcast.cli.parser import assignments, command, given
+from perfcast.cli.parser import assignments, command, given, text
 from perfcast.cli.reporting import announce
+from perfcast.errors import PerfcastError
 
 
 def register(commands: Any) -> None:
     add = command(commands, "select", _select, "timings.csv -o selector --features rows,columns").add_argument
     add("timings", metavar="TIMINGS", help="CSV or Parquet with columns algorithm and seconds, or an ASlib folder")
     add("-o", "--output", required=True, metavar="DIR")
-    add("--features", metavar="NAMES", help="separated by commas (every other column)")
-    add("--algorithm", default="algorithm", metavar="COLUMN", help="the column that names it (algorithm)")
+    add(
+        "--features",
+        type=text,
+        metavar="NAMES",
+        help="those known before a run, separated by commas (every other column)",
+    )
+    add("--algorithm", default="algorithm", type=text, metavar="COLUMN", help="the column that names it (algorithm)")
     add(
         "--seconds",
         default="seconds",
+        type=text,
         metavar="COLUMNS",
         help="the column of times, or one for each algorithm (seconds)",
+    )
+    add(
+        "--maximize",
+        action=argparse.BooleanOptionalAction,
+        help="whether those columns hold rates, of which higher is better (as a column of units says, or else no)",
     )
     add("--objective", help="relative: every instance counts alike. total: seconds count (relative; total for ASlib)")
     add("--model", help="auto, svm or forest (auto)")
@@ -27,7 +40,7 @@ def register(commands: Any) -> None:
 
     add = command(commands, "choose", _choose, "selector rows=5000 columns=16").add_argument
     add("selector", metavar="SELECTOR", help="the folder that select wrote, or a run's selector folder")
-    add("features", nargs="*", metavar="FEATURE=VALUE", help="an empty value is unknown")
+    add("features", nargs="*", type=text, metavar="FEATURE=VALUE", help="an empty value is unknown")
 
 
 def _select(options: argparse.Namespace) -> None:
@@ -36,28 +49,35 @@ def _select(options: argparse.Namespace) -> None:
 
     settings = SelectorSettings.parse(given(options, SelectorSettings.model_fields))
 
-    from perfcast.output import whole_folder
+    from perfcast.output.folders import whole_folder
+    from perfcast.report import file_names, stages
+    from perfcast.report.numbers import listed
     from perfcast.report.page import write_page
-    from perfcast.report.stages import of_select
-    from perfcast.selection.select import select
+    from perfcast.selection.select import CONTENTS, select
 
-    features, name = options.features.split(",") if options.features else None, Path(options.timings).resolve().stem
-    with whole_folder(Path(options.output)) as folder:
+    timings, output, seconds = Path(options.timings), Path(options.output), options.seconds.split(",")
+    features, name = options.features.split(",") if options.features else None, text(timings.resolve().stem)
+    with whole_folder(output, CONTENTS.including(*file_names.SELECT), [timings]) as folder:
         metrics = select(
-            options.timings, folder, settings, features, options.seed, options.algorithm, options.seconds.split(",")
+            timings, folder, settings, features, options.seed, options.algorithm, seconds, options.maximize
         )
-        blocks = of_select(folder, Path(options.timings), name, Path(options.output))
+        blocks = stages.of_select(folder, metrics, timings, name, output)
         answers = write_page(f"Algorithm selection for {name}", blocks, folder / "report.html", folder / "figures")
     counts = f"{metrics['instances']:,} instances, {len(metrics['algorithms'])} algorithms"
-    print(f"{counts}, features {', '.join(metrics['features'])[:200]}\n", announce(answers, options.output), sep="\n")
+    print(f"{counts}, features {listed(metrics['features'])}\n", announce(answers, output), sep="\n")
 
 
 def _choose(options: argparse.Namespace) -> None:
     """Print the algorithm that a saved selector picks for one instance."""
-    values = {name: [value or None] for name, value in assignments(options.features, "FEATURE=VALUE").items()}
-
-    import pandas as pd
+    instance = {name: value or None for name, value in assignments(options.features, "FEATURE=VALUE").items()}
 
     from perfcast.selection.selector import Selector
 
-    print(Selector.load(options.selector).predict(pd.DataFrame(values, index=[1]))[0])
+    selector = Selector.load(options.selector)
+    doubts = list(selector.domain.doubts(instance))
+    if slips := [doubt.text for doubt in doubts if doubt.is_slip]:
+        raise PerfcastError(slips[0])
+    choice = selector.predict({name: [value] for name, value in instance.items()})[0]
+    for doubt in doubts:
+        print(f"perfcast: {doubt.text}", file=sys.stderr)
+    print(choice)

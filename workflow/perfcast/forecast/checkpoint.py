@@ -6,9 +6,10 @@ from pathlib import Path
 
 import torch
 from safetensors import safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 
-from perfcast.output import whole_file
+from perfcast.errors import reading_stored
+from perfcast.output.files import whole_file
 
 Curve = list[tuple[int, float, float]]  # step, and mean log-likelihood in training and in validation
 
@@ -26,12 +27,12 @@ class Checkpoint:
             tensors = {f"{number}:{name}": value for number, own in moments.items() for name, value in own.items()}
             tensors = {name: value.cpu().clone() for name, value in (tensors | self._networks.state_dict()).items()}
             with whole_file(self._path) as staged:
-                save_file(tensors, staged, {"key": self._key, "curve": json.dumps(curve)})
+                staged.write_bytes(save(tensors, {"key": self._key, "curve": json.dumps(curve)}))
 
     def restore(self) -> Curve:
         if not (self._path and self._path.exists()):
             return []
-        with safe_open(self._path, "pt") as file:
+        with reading_stored(self._path), safe_open(self._path, "pt") as file:
             stored, tensors = file.metadata(), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         if stored["key"] != self._key:
             return []

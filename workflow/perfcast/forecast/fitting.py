@@ -11,7 +11,7 @@ from perfcast.forecast.scores import LIKELIHOODS
 from perfcast.forecast.series import TEST, Series
 from perfcast.forecast.settings import ForecastSettings, Model, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
-from perfcast.output import whole_folder
+from perfcast.output.folders import Contents, whole_folder
 from perfcast.tables import write_table
 
 
@@ -26,7 +26,7 @@ def fit(
 ) -> None:
     """With `unseen`, those series are scored in place of the ones trained on."""
     scored = unseen or all_series
-    with whole_folder(output) as folder:
+    with whole_folder(output, Contents("fit")) as folder:
         if model in baselines.EXPERTS:
             likelihoods = [baselines.log_likelihoods(model, series) for series in scored]
         else:

@@ -1,18 +1,83 @@
 """Score every model on a user's series, and train a forecaster to keep."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple, get_args
 
+import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
 from perfcast import machine
+from perfcast.errors import if_interrupted
 from perfcast.forecast.fitting import checkpoint_of, fit
-from perfcast.forecast.scores import score
+from perfcast.forecast.scores import LIKELIHOODS, score
 from perfcast.forecast.series import Series
-from perfcast.forecast.settings import ForecastSettings, SeriesSettings
+from perfcast.forecast.settings import NETWORKS, ForecastSettings, Model, SeriesSettings
 from perfcast.forecast.sources import read_rates
-from perfcast.output import whole_folder
+from perfcast.output.files import STAGING, clear_abandoned
+from perfcast.output.folders import Contents, whole_folder
+from perfcast.processes import end_with_parent
+from perfcast.results import LEARNING_CURVE, OUTCOMES
+
+_NETWORK_FILES = ("model.json", "weights.safetensors", LEARNING_CURVE)
+
+
+class Scored(NamedTuple):
+    folder: Path
+    rates: dict[str, np.ndarray]
+    scores: pd.DataFrame
+
+
+def _contents(models: Sequence[Model]) -> Contents:
+    names = ["scores.parquet", *(f"models/{model}/{LIKELIHOODS}" for model in models)]
+    names += [f"models/{model}/{name}" for model in models if model in NETWORKS for name in _NETWORK_FILES]
+    names += [f"forecaster/{name}" for name in (*_NETWORK_FILES, OUTCOMES) if "mixer" in models]
+    return Contents("forecast", tuple(names))
+
+
+def _fit_all(
+    all_series: list[Series], settings: ForecastSettings, seed: int, folder: Path, checkpoints: dict[str, Path]
+) -> pd.DataFrame:
+    models = {model: folder / "models" / model for model in settings.models}
+    jobs = [
+        delayed(fit)(model, all_series, settings, seed, output, (), checkpoints[model])
+        for model, output in models.items()
+    ]
+    if "mixer" in models:
+        from perfcast.forecast.outlook import fit_forecaster
+
+        jobs.append(
+            delayed(fit_forecaster)(all_series, settings, seed, folder / "forecaster", checkpoints["forecaster"])
+        )
+    workers = min(machine.usable_cpus(), len(jobs)) if {*models} & {*NETWORKS} else 1
+    with if_interrupted("nothing was written but checkpoints, from which the same command goes on"):
+        Parallel(workers, initializer=end_with_parent, initargs=(os.getpid(),))(reversed(jobs))  # the longest first
+    return score(list(models.items()), folder / "scores.parquet")
+
+
+@contextmanager
+def forecasting(
+    sources: Sequence[Path],
+    output: Path,
+    which: SeriesSettings,
+    settings: ForecastSettings,
+    seed: int,
+    further_files: Sequence[str] = (),
+) -> Iterator[Scored]:
+    """As `forecast`. The block may add `further_files` to the folder, before all of it appears at `output`."""
+    target = output.resolve()
+    home = target if target.is_dir() else target.parent
+    checkpoints = {name: checkpoint_of(home / f"{target.name}-{name}") for name in (*get_args(Model), "forecaster")}
+    with whole_folder(output, _contents(settings.models).including(*further_files), sources) as folder:
+        rates = read_rates(sources, which)
+        all_series = [Series.from_rates(name, values, settings.split) for name, values in rates.items()]
+        yield Scored(folder, rates, _fit_all(all_series, settings, seed, folder, checkpoints))
+    for left_by_a_kill in checkpoints.values():
+        left_by_a_kill.unlink(missing_ok=True)
+        clear_abandoned(home.glob(f"{STAGING}*"), left_by_a_kill.name)
 
 
 def forecast(
@@ -23,24 +88,6 @@ def forecast(
     seed: int = 0,
 ) -> pd.DataFrame:
     """Write scores.parquet, models/ and, if the mixer is among the models, forecaster/. Returns the scores."""
-    settings, output = settings or ForecastSettings(), Path(output).resolve()
-    rates = read_rates([Path(source) for source in sources], which or SeriesSettings())
-    all_series = [Series.from_rates(name, own, settings.split) for name, own in rates.items()]
-
-    def resume(name: str) -> Path:
-        return checkpoint_of(output.with_name(f"{output.name}-{name}"))
-
-    with whole_folder(output) as folder:
-        models = {model: folder / "models" / model for model in settings.models}
-        jobs = [
-            delayed(fit)(model, all_series, settings, seed, own, (), resume(model)) for model, own in models.items()
-        ]
-        if "mixer" in models:
-            from perfcast.forecast.outlook import fit_forecaster
-
-            jobs.append(
-                delayed(fit_forecaster)(all_series, settings, seed, folder / "forecaster", resume("forecaster"))
-            )
-        has_networks = any(hasattr(settings, model) for model in models)
-        Parallel(min(machine.usable_cpus(), len(jobs)) if has_networks else 1)(reversed(jobs))  # the longest first
-        return score(list(models.items()), folder / "scores.parquet")
+    paths = [*map(Path, sources)]
+    with forecasting(paths, Path(output), which or SeriesSettings(), settings or ForecastSettings(), seed) as scored:
+        return scored.scores

@@ -17,7 +17,7 @@ from perfcast.forecast.forecaster import Forecaster, quantile_bins
 from perfcast.forecast.series import TEST, Series, deal_in_order
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
-from perfcast.output import whole_folder
+from perfcast.output.folders import Contents, whole_folder
 from perfcast.results import OUTCOMES
 from perfcast.tables import write_table
 
@@ -49,7 +49,7 @@ def fit_forecaster(
 ) -> None:
     all_series = [replace(series, parts=deal_in_order(len(series.bins), settings.split)) for series in all_series]
     own, rng = settings.training("mixer", settings.horizon), np.random.default_rng(seed)
-    with whole_folder(output) as folder, training.repeatable(settings.device) as device:
+    with whole_folder(output, Contents("fit")) as folder, training.repeatable(settings.device) as device:
         network, curve = training.train("mixer", all_series, own, seed, device, resume or checkpoint_of(output))
         stored.save(folder, "mixer", own, network, [series.name for series in all_series], curve)
         forecaster = Forecaster.load(folder)

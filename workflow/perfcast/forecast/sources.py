@@ -13,7 +13,7 @@ from perfcast import user_table
 from perfcast.cache.reading import miss_rates
 from perfcast.cache.settings import STREAMS
 from perfcast.errors import PerfcastError, naming
-from perfcast.forecast.series import Series
+from perfcast.forecast.series import MIN_WINDOWS, Series
 from perfcast.forecast.settings import SeriesSettings, Split
 from perfcast.user_table import refuse_first
 
@@ -28,11 +28,23 @@ def check_rates(column: pd.Series) -> pd.Series:
     return rates
 
 
+def _series_names(column: pd.Series, windows: pd.Series | None) -> pd.Series:
+    """Two spellings, such as zstd -b and zstd -B, are two series if they share windows or are equally long."""
+
+    def are_apart(*pair: str) -> bool:
+        first, second = (user_table.spellings(column) == spelling for spelling in pair)
+        if windows is None:
+            return first.sum() == second.sum() >= MIN_WINDOWS
+        return windows[first].isin(windows[second]).any()
+
+    return user_table.labels(column, are_apart)
+
+
 def _user_rates(path: Path) -> dict[str, np.ndarray]:
     table = user_table.read(path, ["miss_rate"])
-    names = user_table.labels(table["series"]) if "series" in table else pd.Series(path.stem, table.index)
-    refuse_first(names.isna(), table.get("series"), "is empty: delete the row if it is a note or a total")
     windows = user_table.numbers(table["window"]) if "window" in table else None
+    names = _series_names(table["series"], windows) if "series" in table else pd.Series(path.stem, table.index)
+    refuse_first(names.isna(), table.get("series"), "is empty: delete the row if it is a note or a total")
     found = {}
     for name, rows in table.groupby(names, sort=False):
         with naming(f"series {name}"):

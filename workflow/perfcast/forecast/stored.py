@@ -4,13 +4,13 @@ import json
 from pathlib import Path
 
 import pandas as pd
-from safetensors.torch import load_file, save_file
+import safetensors.torch
 
-from perfcast.errors import PerfcastError
+from perfcast.errors import PerfcastError, reading_stored
 from perfcast.forecast.networks.mixer import Mixer
 from perfcast.forecast.networks.network import Network
 from perfcast.forecast.settings import MixerSettings, Training
-from perfcast.output import write_json
+from perfcast.output.files import write_json
 from perfcast.results import LEARNING_CURVE
 from perfcast.tables import write_table
 
@@ -18,17 +18,21 @@ from perfcast.tables import write_table
 def save(
     folder: Path, model: str, settings: Training, network: Network, series: list[str], curve: pd.DataFrame
 ) -> None:
-    save_file(
-        {name: value.cpu().clone() for name, value in network.state_dict().items()}, folder / "weights.safetensors"
-    )
+    weights = {name: value.cpu().clone() for name, value in network.state_dict().items()}
+    # save_file would make it private, whatever the umask.
+    (folder / "weights.safetensors").write_bytes(safetensors.torch.save(weights))
     write_json(folder / "model.json", {"model": model, "settings": settings.model_dump(), "series": series})
     write_table(folder / LEARNING_CURVE, curve)
 
 
 def load_mixer(folder: Path) -> Mixer:
-    about = json.loads((folder / "model.json").read_text()) if (folder / "model.json").exists() else {}
-    if about.get("model") != "mixer":
-        raise PerfcastError(f"{folder} holds no mixer: name the forecaster folder that forecast or the workflow wrote")
-    network = Mixer(MixerSettings.parse(about["settings"]), 0)
-    network.load_state_dict(load_file(folder / "weights.safetensors"))
+    with reading_stored(path := folder / "model.json"):
+        about = json.loads(path.read_bytes()) if path.exists() else {}
+        if about.get("model") != "mixer":
+            raise PerfcastError(
+                f"{folder} holds no forecaster: name a folder that forecast wrote with the mixer among its models"
+            )
+        network = Mixer(MixerSettings.parse(about["settings"]), 0)
+    with reading_stored(path := folder / "weights.safetensors"):
+        network.load_state_dict(safetensors.torch.load(path.read_bytes()))
     return network.eval()

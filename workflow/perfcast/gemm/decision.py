@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
 from perfcast.gemm.portfolio import FEATURES
-from perfcast.output import write_json
+from perfcast.output.files import write_json
 from perfcast.selection.select import read_problem
 from perfcast.selection.selector import Selector
 from perfcast.tables import read_facts

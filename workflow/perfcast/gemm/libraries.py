@@ -1,5 +1,6 @@
 """The BLAS libraries that this installation has, and the algorithms built on them."""
 
+import os
 from collections.abc import Iterable
 from functools import cache
 from importlib import metadata
@@ -12,6 +13,12 @@ from perfcast.toolchain.programs import INSTALLED
 
 LIBRARIES: tuple[Library, ...] = get_args(Library)
 _WHEELS = {"mkl": ("mkl", "libmkl_rt.so"), "openblas": ("scipy-openblas32", "libscipy_openblas")}
+
+_KERNEL_VARIABLES = {
+    "mkl": ("MKL_ENABLE_INSTRUCTIONS", "MKL_CBWR"),
+    "openblas": ("OPENBLAS_CORETYPE",),
+    "blis": ("BLIS_ARCH_TYPE",),
+}
 
 
 class Algorithm(NamedTuple):
@@ -37,6 +44,15 @@ def installed_version(name: str) -> str | None:
     if (path := library_path(name)) is None:
         return None
     return metadata.version(_WHEELS[name][0]) if name in _WHEELS else path.resolve().name
+
+
+def forced_kernels(libraries: Iterable[str]) -> dict[str, str]:
+    """For each library that is told which kernels to run, the variables that tell it."""
+    settings = {
+        library: [f"{name}={os.environ[name]}" for name in _KERNEL_VARIABLES[library] if os.environ.get(name)]
+        for library in libraries
+    }
+    return {library: " ".join(assignments) for library, assignments in settings.items() if assignments}
 
 
 def _present(libraries: Iterable[str]) -> list[str]:

@@ -9,7 +9,8 @@ import pandas as pd
 
 from perfcast.gemm.shapes import on_plane
 from perfcast.gemm.svm_settings import SvmSettings
-from perfcast.output import whole_folder, write_json
+from perfcast.output.files import write_json
+from perfcast.output.folders import Contents, whole_folder
 from perfcast.selection.svm import Svm
 from perfcast.tables import read_facts, write_table
 
@@ -92,7 +93,7 @@ def evaluate(timings: Path, planes: Path, settings: SvmSettings, seed: int, outp
     span = int(shapes.m.max() - shapes.m.min())
     metrics: dict[str, dict[str, Any]] = {}
     chosen, convergence = [], []
-    with whole_folder(output) as folder:
+    with whole_folder(output, Contents("paper")) as folder:
         for precision, own in shapes.groupby("precision"):
             train, test = own[own.split == "train"], own[own.split == "test"]
             metrics[precision] = {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from perfcast import machine
 from perfcast.gemm.bench import Bench
-from perfcast.gemm.libraries import LIBRARIES, Algorithm, library_path, paper_pair, portfolio
+from perfcast.gemm.libraries import LIBRARIES, Algorithm, forced_kernels, library_path, paper_pair, portfolio
 from perfcast.gemm.protocol import Candidates, Protocol
 from perfcast.measuring.placement import take
 from perfcast.measuring.settings import Instance, Placement, Sampler
@@ -18,15 +18,18 @@ from perfcast.toolchain.programs import find, version
 class Gemm(Subject):
     def __init__(self, bench: Bench, algorithms: Mapping[str, Algorithm], seconds: float) -> None:
         self.algorithms = list(algorithms)
+        self._forced = forced_kernels(bench.versions)
         self.set_up = {
             "algorithms": {name: own._asdict() for name, own in algorithms.items()},
             "libraries": bench.versions,
+            "forced_kernels": self._forced,
         }
         self._bench, self._algorithms, self._seconds = bench, algorithms, seconds
         self._checked: set[str] = set()
 
     def identity(self, algorithm: str) -> str:
-        return self._bench.versions[self._algorithms[algorithm].library]  # its name says the rest
+        library = self._algorithms[algorithm].library
+        return self._bench.versions[library] + self._forced.get(library, "")  # its name says the rest
 
     def prepare(self, instance: Instance) -> None:
         self._bench.set_shape(**instance)

@@ -15,11 +15,11 @@ from pydantic_core import to_jsonable_python
 
 from perfcast.errors import PerfcastError
 from perfcast.layout import PACKAGE, build_folder
-from perfcast.output import whole_file
+from perfcast.output.files import sha256, whole_file
 from perfcast.toolchain.programs import INSTALLED, PINS, search_path
 
 # No edit to these can change a result.
-_PLUMBING = ("errors", "layout", "output", "progress", "results")
+_PLUMBING = ("errors", "layout", "output.files", "output.folders", "processes", "progress", "results", "threads")
 _LIBRARIES = ("libsvm-official", "matplotlib", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "torch")
 _BOOKKEEPING = {".perfcast", ".snakemake_timestamp", "__pycache__"}
 _LARGE_BYTES = 2**22
@@ -28,11 +28,6 @@ _TICK_SECONDS = 2  # a file that is newer could change again without a new time
 
 def of_value(value: object) -> str:
     return hashlib.sha256(json.dumps(to_jsonable_python(value)).encode()).hexdigest()[:16]
-
-
-def sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _remembered_sha256(path: Path) -> str:
@@ -49,12 +44,21 @@ def _remembered_sha256(path: Path) -> str:
     return digest
 
 
+def files_in(path: Path) -> list[Path]:
+    """The file itself, or the files and links under a folder, apart from bookkeeping."""
+    found = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return [
+        file
+        for file in found
+        if (file.is_file() or file.is_symlink()) and _BOOKKEEPING.isdisjoint(file.relative_to(path).parts)
+    ]
+
+
 @cache
 def of_path(path: Path) -> str:
     """The SHA-256 of a file, or a digest of the names and contents in a folder."""
     if path.is_dir():
-        names = sorted(file.relative_to(path) for file in path.rglob("*") if file.is_file())
-        return of_value([(name, of_path(path / name)) for name in names if _BOOKKEEPING.isdisjoint(name.parts)])
+        return of_value([(file.relative_to(path), of_path(file)) for file in files_in(path) if file.is_file()])
     if not path.exists():
         raise PerfcastError(f"{path} does not exist")
     return _remembered_sha256(path)

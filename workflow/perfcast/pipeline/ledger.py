@@ -13,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from perfcast import machine
 from perfcast.errors import PerfcastError
-from perfcast.output import write_json
+from perfcast.output.files import write_json
 from perfcast.pipeline.config import Measure
 from perfcast.pipeline.job import Job
 from perfcast.pipeline.redaction import redacted

@@ -2,7 +2,6 @@
 
 import json
 import platform
-import shutil
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
@@ -11,12 +10,13 @@ from typing import Any
 from perfcast import __version__
 from perfcast.errors import PerfcastError
 from perfcast.layout import KERNELS, PACKAGE
-from perfcast.output import STAGING, write_json
+from perfcast.output.files import STAGING, clear_abandoned, sha256, write_json
+from perfcast.output.folders import replaceable
 from perfcast.pipeline import fingerprint
 from perfcast.progress import Progress
 from perfcast.results import Results, is_shard
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def _files(folder: Path) -> list[str]:
@@ -41,12 +41,12 @@ def versions() -> dict[str, str]:
 
 
 def write(folder: Path, config: dict[str, Any], versions: dict[str, str], used: list[Path], output: Path) -> None:
-    """`used` are the outputs of this config's jobs. Other files are left from earlier configs."""
+    """`used` are the outputs of this config's jobs. Other files are left from earlier configs, or are the user's."""
     from perfcast.tables import read_facts  # pyarrow, which planning and verifying do without
 
-    for left_by_a_kill in list(folder.rglob(f"{STAGING}*")):
-        shutil.rmtree(left_by_a_kill, ignore_errors=True)
+    clear_abandoned(folder.rglob(f"{STAGING}*"))
     files, current = _digests(folder, _files(folder), fingerprint.of_path), {*used, Results(folder).ledger}
+    current.update(file for path in used if path.is_dir() for file in replaceable(path))
     measurements = {str(path.relative_to(folder)): read_facts(path) for path in used if is_shard(path)}
     code = [*sorted(PACKAGE.rglob("*.py")), KERNELS]
     manifest = {
@@ -58,9 +58,7 @@ def write(folder: Path, config: dict[str, Any], versions: dict[str, str], used: 
         "machines": [*{json.dumps(facts["machine"]): facts["machine"] for facts in measurements.values()}.values()],
         "measurements": measurements,
         "files": files,
-        "from_earlier_configs": [
-            name for name in files if current.isdisjoint([folder / name, *(folder / name).parents])
-        ],
+        "from_earlier_configs": [name for name in files if folder / name not in current],
     }
     write_json(output, manifest)
 
@@ -84,8 +82,15 @@ def read(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def made_by_perfcast(folder: Path) -> dict[Path, str]:
+    """The digests of the files that the manifest's config made."""
+    manifest = read(folder)
+    others = {*manifest["from_earlier_configs"]}
+    return {folder / name: digest for name, digest in manifest["files"].items() if name not in others}
+
+
 def left_over(folder: Path) -> list[str]:
-    """Derived files that the present config doesn't ask for. They are kept, lest it ask for them again."""
+    """Files other than measurements that the present config doesn't make. They are kept, lest it ask for them again."""
     return [name for name in read(folder)["from_earlier_configs"] if not is_shard(Path(name))]
 
 
@@ -98,7 +103,7 @@ def verify(folder: str | Path, only: Callable[[Path], bool] | None = None) -> in
     if only:
         listed = {name: digest for name, digest in listed.items() if only(Path(name))}
         names = [name for name in names if name in listed]
-    found = _digests(Path(folder), names, fingerprint.sha256)
+    found = _digests(Path(folder), names, sha256)
     faults = [
         f"{'missing' if name not in found else 'changed' if name in listed else 'not in the manifest'}: {name}"
         for name in sorted(listed | found)

@@ -94,9 +94,7 @@ class Plan:
 
     def _check_shards(self, listed: dict[str, str]) -> None:
         """Nothing is built on a damaged measurement. One without a mark is checked against the last manifest."""
-        marked = {
-            own.outputs["output"]: own for own in self.recipes.values() if own.is_measurement and own.mark.exists()
-        }
+        marked = {own.outputs["output"]: own for own in self.recipes.values() if own.is_measurement and own.written()}
         for path in {path for own in self.recipes.values() for path in own.inputs if is_shard(path)}:
             if path.exists():
                 digest, name = fingerprint.of_path(path), str(path.relative_to(self.results.root))

@@ -12,6 +12,7 @@ from snakemake.io import ancient
 from snakemake.settings.types import DeploymentMethod
 
 from perfcast.errors import PerfcastError
+from perfcast.pipeline.config_files import refuse_repeated_keys
 from perfcast.pipeline.job import Key, Needs
 from perfcast.pipeline.locks import FolderLock
 from perfcast.pipeline.recipe import Recipe
@@ -45,6 +46,7 @@ class Rules:
             from perfcast.pipeline.plan import Plan
 
             try:
+                refuse_repeated_keys(workflow.configfiles)
                 self._plan = Plan(config, DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method)
             except PerfcastError as error:
                 sys.exit(f"perfcast: nothing was run.\n{error}")
@@ -107,7 +109,9 @@ class Rules:
         return value
 
     def start(self) -> None:
-        """Refuse to measure in the wrong place, and then write the recipes of the jobs that will run."""
+        """Refuse to measure in the wrong place or to delete users' files, and then write the jobs' recipes."""
+        from perfcast.pipeline.overwriting import refuse_to_overwrite
+
         plan = self._plan
         assert plan
         keys = [_key(job.rule.name, job.wildcards) for job in self._workflow.dag.needrun_jobs() if job.output]
@@ -119,6 +123,7 @@ class Rules:
                         f"a machine in the config asks for a cluster's nodes ({nodes}): add --profile slurm, or"
                         " drop its constraint and partition to time this machine"
                     )
+            refuse_to_overwrite([plan.recipes[key] for key in keys], plan.results)
         except PerfcastError as error:
             sys.exit(f"perfcast: nothing was run.\n{error}")
         self._lock.sign()
@@ -139,6 +144,7 @@ class Rules:
             lines.append(f"Results are in {results.root}/. Run again without a target for the report.")
         if any(job.rule.name == "manifest" for job in jobs) and (left := manifest.left_over(results.root)):
             lines.append(
-                f"Files from earlier configs, which were not brought up to date: {len(left)}, such as {left[0]}"
+                f"Files in {results.root}/ that this config doesn't make, and that may be out of date: {len(left)},"
+                f" such as {left[0]}"
             )
         print("", *lines, "", sep="\n", file=sys.stderr)

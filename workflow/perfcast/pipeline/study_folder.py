@@ -1,5 +1,6 @@
 """Make a folder in which plain `snakemake` runs a study."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import yaml
 
 from perfcast.errors import PerfcastError
 from perfcast.layout import ROOT
-from perfcast.output import whole_folder
+from perfcast.output.files import staging
 from perfcast.pipeline import manifest
 from perfcast.pipeline.config import Config
 from perfcast.results import is_shard
@@ -26,11 +27,15 @@ def init(folder: str | Path, results: str | Path | None = None) -> None:
         Path(folder),
         ["Snakefile", "config.yaml", "examples", "profiles", "slurm", *["results"] * bool(results)],
     )
-    if taken := [name for name in names if (folder / name).exists()]:
+    if taken := [name for name in names if os.path.lexists(folder / name)]:
         raise PerfcastError(f"{folder} already has {', '.join(taken)}: name a new folder")
     if results and folder.resolve().is_relative_to(Path(results).resolve()):
         raise PerfcastError(f"{folder} is inside {results}: name a folder outside it")
-    with whole_folder(folder) as staged:
+    if folder.exists() and not folder.is_dir():
+        raise PerfcastError(f"{folder} is not a folder: name a new one")
+    target = folder.resolve()
+    with staging(target if target.exists() else target.parent, target) as staged:
+        staged.mkdir()
         shutil.copyfile(ROOT / "Snakefile", staged / "Snakefile")
         shutil.copyfile(ROOT / "config.yaml", staged / "config.yaml")
         for name in ("examples", "profiles"):
@@ -42,3 +47,6 @@ def init(folder: str | Path, results: str | Path | None = None) -> None:
             shutil.copytree(results, staged / "results" / Config.parse(config).run, ignore=_not_results)
             text = yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)
             (staged / "config.yaml").write_text(_RECEIVED + text, "utf-8")
+        # These files are the user's from now on, so no record lists them.
+        for name in names if target.exists() else [""]:
+            (staged / name).rename(target / name)

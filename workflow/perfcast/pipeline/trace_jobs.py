@@ -64,7 +64,7 @@ def shards(study: CacheStudy, folder: CacheResults, ledger: Ledger, uses_conda: 
 def jobs(study: CacheStudy, traces: dict[str, list[Shard]], folder: CacheResults) -> Iterator[tuple[Key, Job]]:
     for name, own in traces.items():
         yield from ((("trace", shard.path.stem), shard.job) for shard in own if shard.job)
-        publish = Job("output.copy_file", {"source": own[0].path}, {"output": folder.misses(name)}, [own[0].path])
+        publish = Job("output.files.copy_file", {"source": own[0].path}, {"output": folder.misses(name)}, [own[0].path])
         yield ("publish_misses", name), publish
     if pairs := {name: [shard.path for shard in own] for name, own in traces.items() if len(own) > 1}:
         arguments, inputs = {"pairs": pairs, "which": study.series}, [path for own in pairs.values() for path in own]

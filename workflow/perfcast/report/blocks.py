@@ -17,6 +17,7 @@ class Answer:
     text: str
     items: Sequence[str] = ()
     code: str = ""
+    terminal_code: str = ""  # in place of `code`, with paths that the page must not give away
 
 
 @dataclass

@@ -3,29 +3,28 @@
 import re
 import shlex
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pandas as pd
 
-from perfcast import machine
-from perfcast.cache.summary import Summary, cache_needed, summarise
+from perfcast.cache.summary import Summary, summarise
 from perfcast.pipeline.config import CacheStudy
 from perfcast.progress import Progress
 from perfcast.report import cache_figures as draw
-from perfcast.report import outlook, predictability, verdicts
+from perfcast.report import cache_needs, outlook, predictability
 from perfcast.report.blocks import CAVEATS, Answer, Block, Heading, Table
 from perfcast.report.numbers import plain, size
 from perfcast.report.style import pages
 from perfcast.results import CacheResults
 from perfcast.tables import read_facts
+from perfcast.threads import thread_pool
 
-_TOPIC = "Cache size"
 _PUBLISHED = (
     "The paper gives its likelihoods only as plots, of other programs. It found Fortran more predictable than C, which"
     " spread widely; the JVM that only compiles the most predictable and HotSpot, which also interprets, the least; and"
     " all three networks far better than a uniform guess."
 )
+_JAVA, _OTHERS = "the workloads in Java groups", "the workloads outside Java groups"
 _FULL_WINDOWS = 10_000
 _MOST_READERS = 8
 _ENDINGS = {None: "its end", "max_instructions": "max_instructions", "time_limit": "time_limit"}
@@ -35,7 +34,7 @@ def summaries(folder: CacheResults, study: CacheStudy) -> dict[str, Summary]:
     which, names = study.series, [workload.name for workload in study.workloads]
     read = partial(summarise, process=which.process, series=(which.stream, which.line_bytes, which.cache_bytes))
     found = {}
-    with ThreadPoolExecutor(min(machine.usable_cpus(), _MOST_READERS)) as threads, Progress() as progress:
+    with thread_pool(_MOST_READERS) as threads, Progress() as progress:
         for name, summary in zip(names, threads.map(read, map(folder.misses, names)), strict=True):
             found[name] = summary
             progress.show(f"{len(found)} of {len(names)} miss tables read")
@@ -43,22 +42,23 @@ def summaries(folder: CacheResults, study: CacheStudy) -> dict[str, Summary]:
 
 
 def series_text(study: CacheStudy) -> str:
-    which, ways = study.series, f"{study.ways}-way" if study.ways else "fully associative"
+    which = study.series
     return (
-        f"the {which.stream} miss rate of a {size(which.cache_bytes)} {ways} LRU cache with {size(which.line_bytes)}"
-        f" lines, in windows of {study.window:,} instructions"
+        f"the miss rate of {cache_needs.ACCESSES[which.stream]} in a {size(which.cache_bytes)}"
+        f" {cache_needs.kind(study.ways)} with {size(which.line_bytes)} lines,"
+        f" in windows of {study.window:,} instructions"
     )
 
 
 def needs_table(runs: Mapping[str, Summary], study: CacheStudy) -> pd.DataFrame:
-    curves = {name: own.curve(study.series.stream, study.series.line_bytes) for name, own in runs.items()}
+    stream, line_bytes = study.series.stream, study.series.line_bytes
     return pd.DataFrame(
         {
             "Workload": name,
-            "Miss ratio of the series": plain(curve[study.series.cache_bytes], ".3g"),
-            **verdicts.needs_cells(curve),
+            "Miss ratio of the series": plain(run.curve(stream, line_bytes)[study.series.cache_bytes], ".3g"),
+            **cache_needs.cells(run, stream, line_bytes),
         }
-        for name, curve in curves.items()
+        for name, run in runs.items()
     )
 
 
@@ -76,43 +76,43 @@ def _workloads(folder: CacheResults, study: CacheStudy, runs: Mapping[str, Summa
 
 
 def _sizes(study: CacheStudy, runs: Mapping[str, Summary]) -> Iterator[Block]:
-    stream, line_bytes = study.series.stream, study.series.line_bytes
-    curves = {name: own.curve(stream, line_bytes) for name, own in runs.items()}
-    accesses = f"{verdicts.ACCESSES[stream]} in {size(line_bytes)} lines"
-    yield Heading(_TOPIC)
-    if len(sizes := study.sizes(line_bytes)) > 1:
-        needed = {name: cache_needed(curve, verdicts.AVOIDABLE) for name, curve in curves.items()}
-        yield from verdicts.cache_needs(needed, max(*sizes, *curves[next(iter(curves))].index), accesses, _TOPIC)
-    yield Table("cache-needed", f"{verdicts.NEEDS_CAPTION} It is for {accesses}.", needs_table(runs, study))
+    stream, line_bytes, cache = study.series.stream, study.series.line_bytes, cache_needs.kind(study.ways)
+    accesses = f"{cache_needs.ACCESSES[stream]} in {size(line_bytes)} lines"
+    yield Heading(cache_needs.TOPIC)
+    subject = f"the {cache_needs.ACCESSES[stream]} of each workload's traced part"
+    yield from cache_needs.answers({name: (run, stream) for name, run in runs.items()}, line_bytes, study.ways, subject)
+    yield Table("cache-needed", f"{cache_needs.caption(study.ways)} It is for {accesses}.", needs_table(runs, study))
     own_lines = {name: own.curves[own.curves.line_bytes == line_bytes] for name, own in runs.items()}
-    caption = f"Miss-ratio curves of whole runs, with {size(line_bytes)} lines."
+    caption = f"Miss-ratio curves over all that was traced, for a {cache} with {size(line_bytes)} lines."
     yield from pages("cache-miss-ratio", caption, own_lines, draw.miss_ratio_curves)
     ratios = {name: own.miss_ratios[stream, line_bytes] for name, own in runs.items()}
-    caption = f"Misses by time and cache size, for {accesses}. A phase fits in the cache where it turns dark."
+    caption = f"Misses by time and by the size of a {cache}, for {accesses}. Dark is few."
     yield from pages("cache-heat-map", caption, ratios, partial(draw.heat_maps, window=study.window))
 
 
 def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     runs, scores = summaries(folder, study), pd.read_parquet(folder.scores)
     groups = {workload.name: workload.group for workload in study.workloads}
-    java = {name: group for name, group in groups.items() if re.search("java|jvm", group, re.IGNORECASE)}
-    native = {name: group for name, group in groups.items() if name not in java}
+    java = {name: group for name, group in groups.items() if re.search("java(?!script)|jvm", group, re.IGNORECASE)}
+    others = {name: group for name, group in groups.items() if name not in java}
 
     yield Heading("Cache miss rates")
     yield f"After Jha et al. (2018). A series is {series_text(study)}. Traces are from the {study.tracer} tracer."
     yield Table("workloads", "Workloads, and the process whose series is used.", _workloads(folder, study, runs))
-    for number, kind, own in ((1, "Java", java), (2, "native", native)):
+    for number, kind, own in ((1, _JAVA, java), (2, _OTHERS, others)):
         rates = {f"{name} ({group})": runs[name].rates for name, group in own.items()}
-        caption = f"Figure {number}. Miss rates of {kind} programs over time."
+        caption = f"Figure {number}. Miss rates over time, of {kind}."
         yield from pages(f"cache-figure-{number}", caption, rates, partial(draw.rates_over_time, window=study.window))
     yield from _sizes(study, runs)
 
     yield Heading("Predictability")
     yield from predictability.blocks(scores, {model: folder.model(model) for model in study.forecast.models})
     yield _PUBLISHED
-    yield from predictability.groups(scores, groups)
-    for number, kind, own in ((3, "native", native), (4, "Java", java)):
-        caption = f"Figure {number}. Log-likelihood of {kind} programs, with 95% intervals."
+    yield from predictability.groups(
+        scores, groups, {workload.name: workload.program_name for workload in study.workloads}
+    )
+    for number, kind, own in ((3, _OTHERS, others), (4, _JAVA, java)):
+        caption = f"Figure {number}. Log-likelihood of {kind}, with 95% intervals."
         yield from predictability.figures(f"cache-figure-{number}", caption, scores, own)
     if study.mixer_variants:
         yield from predictability.variants(pd.read_parquet(folder.table("mixer_variants")))
@@ -126,5 +126,5 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
         yield Answer(
             CAVEATS,
             f"This is a quick study of miss rates: its shortest series has {shortest:,} windows, and start-up weighs on"
-            f" a short run. Trace {_FULL_WINDOWS:,} or more, as examples/full.yaml does.",
+            f" a short run. Trace {_FULL_WINDOWS:,} windows or more.",
         )

@@ -10,9 +10,9 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from perfcast.report.cache_needs import ACCESSES
 from perfcast.report.numbers import size
 from perfcast.report.style import BLUE, MARKERS, PALETTE, label, panels
-from perfcast.report.verdicts import ACCESSES
 
 _MOST_POINTS = 2000  # more than a panel has pixels
 _LOG_RATE = "log10 of misses per access"
@@ -102,7 +102,7 @@ def miss_ratio_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
     return figure
 
 
-def heat_maps(ratios: Mapping[str, pd.DataFrame], window: int) -> Figure:
+def heat_maps(ratios: Mapping[str, pd.DataFrame], window: int | None) -> Figure:
     """Each entry has a row for each stretch of windows, and a column for each cache size."""
     figure, axes = panels(len(ratios), 3 if len(ratios) != 4 else 2, 3.0 if len(ratios) < 3 else 1.8)
     for own, (name, table) in zip(axes, ratios.items(), strict=True):
@@ -124,7 +124,7 @@ def heat_maps(ratios: Mapping[str, pd.DataFrame], window: int) -> Figure:
     return figure
 
 
-def working_sets(sets: pd.DataFrame, window: int) -> Figure:
+def working_sets(sets: pd.DataFrame, window: int | None) -> Figure:
     """From a column for each stream and line size."""
     lines = sorted(set(sets.columns.get_level_values("line_bytes")))
     figure, axes = panels(len(lines), 1, 2.0)

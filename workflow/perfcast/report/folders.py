@@ -7,20 +7,27 @@ from pathlib import Path
 import pandas as pd
 
 from perfcast.errors import PerfcastError
-from perfcast.output import whole_folder
+from perfcast.output.folders import Contents, whole_folder
 from perfcast.pipeline import manifest
-from perfcast.report import cache, machines, transfer
+from perfcast.report import cache, cache_needs, file_names, kernels, machines, selection, transfer, verdicts
 from perfcast.report.blocks import Answer, Block, Heading, Table
-from perfcast.report.numbers import interval, percent, plus_minus
+from perfcast.report.numbers import interval, percent, plus_minus, size
 from perfcast.report.page import write_page
 from perfcast.report.run import Run
 from perfcast.report.study import write_report
 from perfcast.results import Results
+from perfcast.tables import read_facts
 
 
-def _checked(folder: Path, output: Path) -> dict:
-    if output.resolve().is_relative_to(folder.resolve()):
-        raise PerfcastError(f"{output} would change {folder}, which its manifest describes: name a folder outside it")
+def _refuse_to_change(folders: Sequence[Path], output: Path) -> None:
+    for folder in folders:
+        if output.resolve().is_relative_to(folder.resolve()):
+            raise PerfcastError(
+                f"{output} would change {folder}, which its manifest describes: name a folder outside it"
+            )
+
+
+def _checked(folder: Path) -> dict:
     # The library is never loaded, and a report that was mailed on its own is no loss.
     manifest.verify(folder, only=lambda name: name.suffix not in (".so", ".html", ".pdf", ".csv"))
     return manifest.read(folder)
@@ -28,9 +35,9 @@ def _checked(folder: Path, output: Path) -> dict:
 
 def report(folder: str | Path, output: str | Path) -> str:
     """Write the folder's report again, in `output`. Returns its answers."""
-    about = _checked(Path(folder), Path(output))
-    with whole_folder(Path(output)) as staged:
-        own = Results(staged)
+    _refuse_to_change([Path(folder)], Path(output))
+    with whole_folder(Path(output), Contents("report", file_names.RESULTS_FOLDER)) as staged:
+        about, own = _checked(Path(folder)), Results(staged)
         write_report(Path(folder), about["config"], about["versions"], own.report, own.figures, own.summary)
         return own.summary.read_text("utf-8")
 
@@ -47,11 +54,12 @@ def _labels(folders: Sequence[Path]) -> list[str]:
 
 
 def _selectors(runs: Mapping[str, Run]) -> Iterator[Block]:
-    rows, pairs = [], []
+    rows, pairs, items = [], [], []
     for label, run in runs.items():
         for name, folder in run.timed().items():
-            if (path := folder.selector / "metrics.json").exists():
-                own = json.loads(path.read_text())
+            if folder.selector.exists():
+                own, facts = selection.read_metrics(folder), read_facts(folder.table("timings"))
+                items.append(verdicts.gain(own, f"For {name} in {label}{kernels.forced(facts)}, "))
                 rows.append(
                     (
                         label,
@@ -71,13 +79,12 @@ def _selectors(runs: Mapping[str, Run]) -> Iterator[Block]:
         columns = [
             "Folder",
             "Study",
-            "Best single algorithm",
+            "Single algorithm that is hardest to beat",
             "Selection's gain over it",
             "Loss under a perfect choice",
         ]
         yield Table("selectors", "Each selector on its own machine.", pd.DataFrame(rows, columns=columns))
-        items = [f"{name} in {label}: {gain} over {best}" for label, name, best, gain, _ in rows]
-        yield Answer("Selection", "On its own machine, each selector gains:", items)
+        yield Answer("Selection", "Each selector is scored here on its own machine.", items)
     if pairs:
         columns = [
             "Folder",
@@ -100,6 +107,7 @@ def _caches(runs: Mapping[str, Run]) -> Iterator[Block]:
             scores = scores[scores.model == best].set_index("series")
             table = cache.needs_table(cache.summaries(run.results.cache, study), study)
             table.insert(1, "Folder", label)
+            table.insert(2, "Cache", f"{cache_needs.kind(study.ways)}, {size(study.series.line_bytes)} lines")
             table["Log-likelihood"] = [
                 plus_minus(*scores.loc[name, ["log_likelihood", "low", "high"]]) for name in table.Workload
             ]
@@ -111,7 +119,7 @@ def _caches(runs: Mapping[str, Run]) -> Iterator[Block]:
         )
         yield Heading("Miss rates")
         table = pd.concat(tables).sort_values("Workload", kind="stable")
-        yield Table("workloads", "Each folder's own series, and its best model's score.", table)
+        yield Table("workloads", "Each folder's own series and kind of cache, and its best model's score.", table)
 
 
 def _comparison(runs: Mapping[str, Run]) -> Iterator[Block]:
@@ -129,9 +137,7 @@ def _comparison(runs: Mapping[str, Run]) -> Iterator[Block]:
 def compare(folders: Sequence[str | Path], output: str | Path) -> str:
     """Write one report on several folders in `output`. Returns its answers."""
     paths = [*map(Path, folders)]
-    runs = {
-        label: Run(path, _checked(path, Path(output))["config"])
-        for label, path in zip(_labels(paths), paths, strict=True)
-    }
-    with whole_folder(Path(output)) as staged:
+    _refuse_to_change(paths, Path(output))
+    with whole_folder(Path(output), Contents("report", file_names.COMPARISON)) as staged:
+        runs = {label: Run(path, _checked(path)["config"]) for label, path in zip(_labels(paths), paths, strict=True)}
         return write_page(f"perfcast: {', '.join(runs)}", _comparison(runs), staged / "report.html", staged / "figures")

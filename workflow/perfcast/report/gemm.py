@@ -2,17 +2,22 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from perfcast.report import gemm_figures as draw
+from perfcast.report import kernels, verdicts
 from perfcast.report.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
+from perfcast.report.kernels import LIBRARY_NAMES
 from perfcast.report.numbers import Number, percent
 from perfcast.results import GemmResults
+from perfcast.selection.evaluation import evaluate
+from perfcast.selection.problem import Problem
 from perfcast.tables import read_facts
 
-LIBRARY_NAMES = {"mkl": "MKL", "openblas": "OpenBLAS", "blis": "BLIS"}
 # As published, in percent. The paper prints loss under best with a minus sign.
 _MACHINES = ("Hopper (paper)", "Emerald (paper)", "Boxboro (paper)")
 _HARDWARE = ((24, 24, "AMD Magny-Cours"), (32, 64, "Intel Xeon X7560"), (40, 80, "Intel Xeon E7-4860"))
@@ -32,6 +37,9 @@ _UNWEIGHTED = {
     "gain_over_worst": (24.8, 22.4, 36.1),
     "loss_under_best": (2.5, 1.6, 1.7),
 }
+# Two algorithms hardly differ if the faster one's mean lead is below this. The limit is twice this where neither is
+# ahead overall and the lead can't be predicted, as it is then mostly noise.
+_HARDLY = 0.05
 _PAPER_PROTOCOL = {"training shapes": 1000, "test shapes": 1000, "trials": 15, "seconds a trial": 0.2}
 
 
@@ -71,19 +79,40 @@ def _tables(machine: str, facts: dict[str, Any], metrics: dict[str, Any], blas: 
     )
 
 
-def _figures(folder: GemmResults, precision: str, blas: str, prefix: str) -> Iterator[Figure]:
-    def read(name: str) -> pd.DataFrame:
-        return pd.read_parquet(
-            folder.table(name) if name == "predictions" else folder.paper / f"{name}.parquet",
-            filters=[("precision", "==", precision)],
+def _read(folder: GemmResults, precision: str, name: str) -> pd.DataFrame:
+    path = folder.table(name) if name == "predictions" else folder.paper / f"{name}.parquet"
+    return pd.read_parquet(path, filters=[("precision", "==", precision)])
+
+
+def answer(test: pd.DataFrame, blas: str, setting: str) -> str:
+    """`test` has each test shape's Gflop/s under `blas` and `carma`, and the `chosen` algorithm."""
+    shapes, speeds = test[["m", "k", "n"]], test[["blas", "carma"]].to_numpy()
+    problem = Problem(shapes, shapes, [blas, "CARMA"], 1 / speeds[None])
+    metrics = evaluate(problem, (test.chosen == "carma").to_numpy(int), 0)
+    differences = np.diff(np.log(speeds))
+    lead, is_even = np.expm1(np.abs(differences).mean()), abs(differences.mean()) < _HARDLY
+    if lead < (2 * _HARDLY if is_even and not metrics["worthwhile"] else _HARDLY):
+        text = f"{setting}{blas} and CARMA hardly differ: the faster leads by {lead:.1%} on the average test shape."
+    else:
+        text = f"{setting}the faster of {blas} and CARMA leads by {lead:.1%} on the average test shape."
+    text += " " + verdicts.gain(metrics, "Between these two, ")
+    if metrics["worthwhile"] and lead >= _HARDLY:  # with little to gain, any selector has little to lose
+        paper = _WEIGHTED["loss_under_best"]
+        text += (
+            f" The SVM loses {metrics['loss_under_oracle']['value']:.1%} to a perfect choice, where the paper's lost"
         )
+        text += f" {min(paper)}% to {max(paper)}%."
+    return text
+
+
+def _figures(folder: GemmResults, precision: str, test: pd.DataFrame, blas: str, prefix: str) -> Iterator[Figure]:
+    read = partial(_read, folder, precision)
 
     def figure(number: int, caption: str, drawn: Any) -> Figure:
         return Figure(f"{prefix}-figure-{number}", f"Figure {number}. {caption}", drawn)
 
-    shapes = read("shapes")
-    train, test = shapes[shapes.split == "train"], shapes[shapes.split == "test"].merge(read("predictions"))
-    test["selected"] = test.carma.where(test.chosen == "carma", test.blas)
+    train = read("shapes").query("split == 'train'")
+    test = test.assign(selected=test.carma.where(test.chosen == "carma", test.blas))
     yield figure(1, "The faster algorithm on each training shape, from two sides.", draw.winners(train, blas))
     yield figure(2, "How much faster it is.", draw.advantage(train, blas))
     yield figure(3, f"CARMA against {blas} on the training shapes.", draw.relative_speed(train, blas))
@@ -99,23 +128,23 @@ def blocks(folder: GemmResults, on: str, suffix: str) -> Iterator[Block]:
     facts, study = (read_facts(folder.table("timings")), json.loads((folder.paper / "metrics.json").read_text()))
     blas, protocol = LIBRARY_NAMES[study["blas"]], facts["protocol"]
     for precision, metrics in study["precisions"].items():
-        own = metrics["weighted"]
+        test = (
+            _read(folder, precision, "shapes").query("split == 'test'").merge(_read(folder, precision, "predictions"))
+        )
         yield Answer(
-            f"The paper's two algorithms{on}",
-            f"In {precision} on {facts['machine']['cpu']}, choosing between {blas} and CARMA changes mean Gflop/s by"
-            f" {percent(own['vs_blas'], True)} against {blas} alone and {percent(own['vs_carma'], True)} against CARMA"
-            f" alone. It loses {percent(own['loss_under_best'])} to a perfect choice, where the paper lost"
-            f" {min(_WEIGHTED['loss_under_best'])}% to {max(_WEIGHTED['loss_under_best'])}%.",
+            f"The paper's two algorithms{on}", answer(test, blas, kernels.setting(facts, precision, [study["blas"]]))
         )
         yield Heading(f"GEMM{on}: {blas} or CARMA, {precision}")
         used = (metrics["training_shapes"], metrics["test_shapes"], protocol["trials"], protocol["min_seconds"])
         settings = ", ".join(f"{value:g} {name}" for value, name in zip(used, _PAPER_PROTOCOL, strict=True))
         if any(value < paper for value, paper in zip(used, _PAPER_PROTOCOL.values(), strict=True)):
-            yield Answer(CAVEATS, f"This is a quick study of GEMM ({settings}). examples/full.yaml has the paper's.")
+            yield Answer(
+                CAVEATS, f"This is a quick study of GEMM ({settings}). examples/full.yaml has the paper's protocol."
+            )
         yield (
             f"After Spillinger et al. (2015), with {settings}. A shape's speed is its best trial's. The SVM's gamma is"
             f" {metrics['gamma']:.3g}. Both algorithms call {facts['set_up']['libraries'][study['blas']]}."
         )
         prefix = f"gemm-{precision}{suffix}"
         yield from _tables(folder.root.name, facts, metrics, blas, prefix)
-        yield from _figures(folder, precision, blas, prefix)
+        yield from _figures(folder, precision, test, blas, prefix)

@@ -1,12 +1,12 @@
 """Where and with what a run was measured, and how noisy its timings are."""
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import pandas as pd
 
 from perfcast.pipeline import manifest
+from perfcast.report import selection
 from perfcast.report.blocks import CAVEATS, Answer, Block, Table
 from perfcast.report.numbers import interval, percent, plain
 from perfcast.results import TimingResults
@@ -19,7 +19,7 @@ def _hardware(machine: Mapping[str, Any]) -> dict[str, Any]:
     return {
         "CPU": machine["cpu"],
         "Linux": machine["kernel"],
-        "CPUs used": f"{machine['threads']} of {machine['online_cpus']}",
+        "Usable CPUs": f"{machine['threads']} of {machine['online_cpus']}",
     }
 
 
@@ -27,6 +27,7 @@ def _tools(facts: Mapping[str, Any]) -> list[str]:
     return [
         *filter(None, map(facts.get, ("compiler", "valgrind"))),
         *facts.get("set_up", {}).get("libraries", {}).values(),
+        *facts.get("set_up", {}).get("forced_kernels", {}).values(),
     ]
 
 
@@ -37,7 +38,7 @@ def hardware(parts: Mapping[str, list[dict[str, Any]]]) -> Iterator[Block]:
         row = {"Measurements": name, **_hardware(facts["machine"])}
         if set_up := facts.get("set_up"):
             row |= {"NUMA nodes": str(set_up["numa_nodes"]), "Memory": set_up["numa"], "Pinning": set_up["pinning"]}
-            row["SMT"] = "used" if facts["machine"]["threads"] > facts["machine"]["cores"] else "not used"
+            row["SMT"] = "usable" if len(facts["machine"]["affinity"]) > facts["machine"]["cores"] else "not usable"
         rows.append(row)
     yield Table("machines", "Machines.", pd.DataFrame(rows).drop_duplicates())
     tools = [(name, tool) for name, tables in parts.items() for facts in tables for tool in _tools(facts)]
@@ -58,15 +59,14 @@ def noise(studies: Mapping[str, TimingResults]) -> Iterator[Block]:
     rows = []
     for name, folder in studies.items():
         facts, spread = read_facts(folder.table("timings")), _spread(pd.read_parquet(folder.table("timings")))
-        metrics = folder.selector / "metrics.json"
-        floor = interval(json.loads(metrics.read_text())["noise_floor"]) if metrics.exists() else None
+        floor = interval(selection.read_metrics(folder)["noise_floor"] if folder.selector.exists() else None)
         rows.append((name, plain(sum(facts["spent"])), percent(spread), floor))
         if spread and spread > _NOISY:
             yield Answer(CAVEATS, f"{name}: trials vary by {percent(spread)}. Was other work running on the machine?")
         if kept := pd.DataFrame([own for own in facts["extensions"] if own["kept"]]).to_dict("list"):
             yield (
                 f"{name}: {', '.join(sorted({*sum(kept['added'], [])}))} joined later, timed beside"  # noqa: RUF017
-                f" {', '.join(sorted({*kept['beside']}))}, whose time had moved by at most"
+                f" {', '.join(sorted({*kept['beside']}))}, whose median time over a shard had moved by at most"
                 f" {percent(max(map(abs, kept['drift'])))}."
             )
     caption = (

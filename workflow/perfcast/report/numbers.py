@@ -1,8 +1,10 @@
 """A number reads as text in a page, and keeps its full value for CSV."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+
+_MOST_NAMES = 12
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,7 @@ def plain(value: float, form: str = ",.0f") -> Number:
 
 def percent(fraction: float | None, signed: bool = False) -> Number:
     if fraction is None:
-        return Number("none", math.nan, "%")
+        return Number("n/a", math.nan, "%")  # "none" would read as zero
     return Number(f"{fraction:{'+' if signed else ''}z.1%}", 100 * fraction, "%")
 
 
@@ -43,3 +45,8 @@ def size(count: float) -> Number:
     """Bytes, as 32 KiB."""
     power = min(int(math.log2(max(count, 1))) // 10, 4)
     return Number(f"{count / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}", count, "bytes")
+
+
+def listed(names: Iterable[str]) -> str:
+    names = list(names)
+    return ", ".join(names[:_MOST_NAMES]) + f" and {len(names) - _MOST_NAMES:,} more" * (len(names) > _MOST_NAMES)

@@ -29,10 +29,12 @@ def forecasts(forecaster: Path) -> Iterator[Block]:
             forecaster / OUTCOMES, columns=["series", *columns], read_dictionary=["series"], **options
         )
 
-    outcomes = read("horizon", "rank", "log_likelihood")
-    outcomes["covered"], furthest = outcomes["rank"].between(0.05, 0.95), outcomes.horizon.max()
+    outcomes = read("horizon", "rank", "log_likelihood", "bin", "low", "high")
+    # The intervals that `predict` prints span whole bins.
+    outcomes["covered"] = outcomes.pop("bin").between(outcomes.pop("low"), outcomes.pop("high"))
+    furthest = outcomes.horizon.max()
     covered, means = outcomes.groupby("horizon").covered.mean(), outcomes.groupby(["series", "horizon"]).mean()
-    text = f"The saved forecaster's 90% intervals hold {covered[1]:.1%} of next windows"
+    text = f"At the end of the runs, the saved forecaster's 90% intervals held {covered[1]:.1%} of next windows"
     yield Answer(
         predictability.TOPIC, text + f", and {covered[furthest]:.1%} at {furthest} ahead" * int(furthest > 1) + "."
     )
@@ -53,30 +55,36 @@ def forecasts(forecaster: Path) -> Iterator[Block]:
     )
 
 
-def _change(misses: float, with_equal_split: float) -> Number:
+def _change(misses: float, before: float) -> Number:
     """From no misses to some is no percentage."""
-    return percent(
-        (misses - with_equal_split) / max(with_equal_split, 1) if with_equal_split or not misses else None, True
-    )
+    return percent((misses - before) / max(before, 1) if before or not misses else None, True)
 
 
 def partitioning(path: Path) -> Iterator[Block]:
     cache, misses = read_facts(path), pd.read_parquet(path).pivot_table("misses", "mix", "policy", sort=False)
     total = misses.sum()
-    gaps = [total[name] - total.oracle for name in ("last_window", "last_window_with_refills")]
-    text = f"Sharing {size(cache['cache_bytes'])} by forecasts changes misses by"
-    text += f" {_change(total.forecast, total.equal)} against an equal split."
-    if min(gaps) > 0:
-        closed = [percent(1 - (total.forecast - total.oracle) / gap) for gap in gaps]
-        text += f" It closes {closed[0]} of the gap from last-window partitioning to the oracle"
-        text += f" ({closed[1]} if that minds refills too)."
+    text = (
+        f"In a simulation of {len(misses):,} {'mix' if len(misses) == 1 else 'mixes'} of workloads that share a fully"
+    )
+    text += f" associative cache of {size(cache['cache_bytes'])}, splitting it by forecasts changes misses"
+    if total.equal or not total.forecast:
+        text += f" by {_change(total.forecast, total.equal)} against an equal split."
+    else:
+        text += f" from none with an equal split to {total.forecast:,.0f}."
+    # The stronger form of the policy that needs no forecast is the one to beat.
+    rival = min(total.last_window, total.last_window_with_refills)
+    if rival:
+        text += " Against the better way of splitting by the last window, forecasts change misses by"
+        text += (
+            f" {_change(total.forecast, rival)}, and the best splits in hindsight by {_change(total.oracle, rival)}."
+        )
     yield Answer("Sharing a cache", text)
     yield Heading("Partitioning")
     yield (
-        f"Each mix shares the cache in {cache['allocations']} allocations, over the last windows of its runs."
-        " Lines that a partition gains are charged as misses. The best fixed split and the oracle use hindsight."
-        " The model leaves out time: every workload runs one window a step, whatever it misses. It also leaves out"
-        " set conflicts, write-backs, shared data and the cost of knowing each miss curve."
+        f"Each mix shares the cache in {cache['allocations']} allocations, over as many test windows as its shortest"
+        " run has. Lines that a partition gains are charged as misses. The best fixed split and the oracle use"
+        " hindsight. The model leaves out time: every workload runs one window a step, whatever it misses. It also"
+        " leaves out set conflicts, write-backs, shared data and the cost of knowing each miss curve."
     )
     misses = pd.concat([misses, total.to_frame("(all mixes)").T])
     table = pd.DataFrame({name: [*map(_change, misses[name], misses.equal)] for name in _POLICIES}, misses.index)

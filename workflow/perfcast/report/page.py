@@ -12,7 +12,8 @@ import jinja2
 import matplotlib.style
 
 from perfcast import __version__
-from perfcast.output import whole_file, whole_folder
+from perfcast.output.files import whole_file
+from perfcast.output.folders import Contents, whole_folder
 from perfcast.progress import Progress
 from perfcast.report.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
 from perfcast.report.numbers import Number
@@ -30,7 +31,8 @@ def _draw(block: Figure, folder: Path) -> dict[str, Any]:
         engine.execute(figure)
     figure.set_layout_engine(None)  # each save would else lay it out again
     figure.savefig(image := io.BytesIO(), format="png", dpi=_DPI)
-    figure.savefig(folder / f"{block.name}.pdf", metadata={"CreationDate": None})
+    figure.savefig(drawing := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
+    (folder / f"{block.name}.pdf").write_bytes(drawing.getvalue())  # matplotlib would hide a full disk behind a crash
     width, height = figure.canvas.get_width_height()
     return {"png": base64.b64encode(image.getvalue()).decode(), "width": width, "height": height}
 
@@ -65,14 +67,18 @@ def _for_the_terminal(answers: dict[str, list[Answer]]) -> Iterator[str]:
         for answer in own:
             yield wrapped(answer.text, "  ")
             yield from (wrapped(item, "  - ") for item in answer.items)
-            yield from (f"      {line}" for line in answer.code.splitlines())
+            yield from (f"      {line}" for line in (answer.terminal_code or answer.code).splitlines())
         yield ""
 
 
 def write_page(title: str, blocks: Iterable[Block], output: Path, figures: Path) -> str:
     """Returns the page's answers as plain text. `blocks` should be a generator, so that figures get our style."""
     answers: dict[str, list[Answer]] = {}
-    with whole_folder(figures) as folder, matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
+    with (
+        whole_folder(figures, Contents("report")) as folder,
+        matplotlib.style.context(STYLE, after_reset=True),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables have the name in full
         rendered = list(_rendered(blocks, folder, answers))
     answers = dict(sorted(answers.items(), key=lambda own: own[0] == CAVEATS))

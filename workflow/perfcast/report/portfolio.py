@@ -4,26 +4,28 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from perfcast.report import selection
+from perfcast.report import kernels, selection
 from perfcast.report.blocks import Answer, Block, Heading
-from perfcast.report.gemm import LIBRARY_NAMES
-from perfcast.results import GemmResults, TimingResults
+from perfcast.report.kernels import LIBRARY_NAMES
+from perfcast.results import GemmResults
 from perfcast.tables import read_facts
 
 
-def _against_libraries(folder: TimingResults, facts: dict[str, Any], topic: str, precision: str) -> Iterator[Answer]:
+def _against_libraries(metrics: dict[str, Any], facts: dict[str, Any], topic: str, setting: str) -> Answer:
     """What a program gets without perfcast is one library on every thread."""
-    gains, algorithms = (
-        json.loads((folder.selector / "metrics.json").read_text())["algorithms"],
-        facts["set_up"]["algorithms"],
-    )
+    algorithms = facts["set_up"]["algorithms"]
     threads = max(own["threads"] for own in algorithms.values())
     ratios = [
-        f"{1 + gains[name]['gain_over']['value']:.2f} times {LIBRARY_NAMES[own['library']]}'s"
+        f"{1 + metrics['algorithms'][name]['gain_over']['value']:.2f} times {LIBRARY_NAMES[own['library']]}'s"
         for name, own in algorithms.items()
         if own["threads"] == threads and not own["depth"]
     ]
-    yield Answer(topic, f"Its speed on a repeated {precision} product is {', '.join(ratios)}, each on every thread.")
+    measure = "as a geometric mean over the test shapes" if metrics["objective"] == "relative" else "in total time"
+    return Answer(
+        topic,
+        f"{setting}the selector's speed in a loop over one product is {', '.join(ratios)}, {measure}, with each"
+        f" library on {threads} thread{'s' * (threads > 1)}.",
+    )
 
 
 def blocks(folder: GemmResults, precisions: Sequence[str], preloading: str, on: str, suffix: str) -> Iterator[Block]:
@@ -34,22 +36,22 @@ def blocks(folder: GemmResults, precisions: Sequence[str], preloading: str, on: 
         facts = read_facts(own.table("timings"))
         yield Heading(f"GEMM{on}: every candidate, {precision}")
         if absent := " and ".join(LIBRARY_NAMES[name] for name in facts["absent_libraries"]):
-            yield f"Left out, as this machine lacks it: {absent}."
+            yield f"Left out, as the machine that was timed lacks it: {absent}."
         yield from selection.measuring(own.table("timings"))
-        units = dict.fromkeys("mkn", "elements")
-        yield from selection.blocks(
-            own.selector, topic, f"portfolio-{precision}{suffix}", f"In {precision}, selection", units
-        )
-        yield from _against_libraries(own, facts, topic, precision)
+        metrics, setting = selection.read_metrics(own), kernels.setting(facts, precision)
+        prefix, units = f"portfolio-{precision}{suffix}", dict.fromkeys("mkn", "elements")
+        yield from selection.blocks(own.selector, metrics, topic, prefix, setting, units)
+        yield _against_libraries(metrics, facts, topic, setting)
         yield (
-            "The library runs serial kernels and CARMA alone, and decides with a small tree. On the test shapes its"
-            f" speed is {1 - decision[precision]['loss_to_model']:.3f} times the selector's choosing among the same"
-            f" ones, and {1 - decision[precision]['loss_to_model_with_every_algorithm']:.3f} times among all."
+            "The library runs serial kernels and CARMA alone, and decides with a small tree. By the test shapes'"
+            f" timings, that tree's choices have {1 - decision[precision]['loss_to_model']:.3f} times the speed of the"
+            " selector's among the same algorithms, and"
+            f" {1 - decision[precision]['loss_to_model_with_every_algorithm']:.3f} times among all."
         )
     yield Answer(
         topic,
-        "In a name, t2 is two threads and d1 one level of CARMA's recursion. To use the selection on"
-        f" {facts['machine']['cpu']}, in NumPy or any program that calls BLAS (one that writes its operands just"
-        " before each call gains less):",
+        "In an algorithm's name, t2 is two threads and d1 one level of CARMA's recursion. A whole program can gain much"
+        " less than a loop does, or run slower, so time yours with and without the library. To preload it on"
+        f" {facts['machine']['cpu']}, from the study's folder:",
         code=preloading,
     )

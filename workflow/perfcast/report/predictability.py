@@ -1,6 +1,7 @@
 """The part of a report that says how predictable each series is."""
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -8,16 +9,19 @@ from pathlib import Path
 import pandas as pd
 
 from perfcast.forecast.scores import FEWEST_IN_GROUP, difference, interval
-from perfcast.report import cache_figures, verdicts
+from perfcast.forecast.series import BINS
+from perfcast.report import cache_figures
 from perfcast.report import forecast_figures as draw
-from perfcast.report.blocks import Block, Figure, Table
-from perfcast.report.numbers import percent, plain, plus_minus
+from perfcast.report.blocks import Answer, Block, Figure, Table
+from perfcast.report.numbers import listed, percent, plain, plus_minus
 from perfcast.report.style import pages
 from perfcast.results import LEARNING_CURVE
 
 TOPIC = "Predictability"
 _UNINFORMED = ("uniform", "marginal")
 _VARIANTS = {"all_series": "With the other five series", "unseen": "With its program left out of training"}
+_GRADES = {1.15: "Easy to predict", 1.6: "Fairly predictable", math.inf: "Hard to predict"}
+_UNGRADED = "Too uncertain to grade"
 
 
 def _wide(scores: pd.DataFrame, cells: pd.Series) -> pd.DataFrame:
@@ -36,9 +40,50 @@ def _with_intervals(scores: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     return table.reset_index(names="Series")
 
 
+def within_factor(log_likelihood: float) -> float:
+    """An even guess over a range of this factor either way would score the same. None is wider than all the bins."""
+    return 10 ** (6 / BINS * math.exp(min(-log_likelihood, math.log(BINS))) / 2)
+
+
+def _grade(score: pd.Series) -> str:
+    best, usual, worst = (
+        next(word for limit, word in _GRADES.items() if within_factor(score[end]) < limit)
+        for end in ("high", "log_likelihood", "low")
+    )
+    easy, _, hard = _GRADES.values()
+    return _UNGRADED if (best, worst) == (easy, hard) else usual
+
+
+def answers(scores: pd.DataFrame) -> Iterator[Answer]:
+    overall = scores.groupby("model", sort=False).log_likelihood.mean().sort_values(ascending=False, kind="stable")
+    (best, highest), *_ = overall.items()
+    over = "" if scores.series.nunique() == 1 else f" on average over the {scores.series.nunique():,} series"
+    others = [
+        f"{overall[model]:.2f} for {model}"
+        for model in dict.fromkeys([*overall.index[1:2], "marginal"])
+        if model in overall and model != best
+    ]
+    text = f"On the next window's miss rate, {best} scores {highest:.2f} nats a window{over}"
+    yield Answer(
+        TOPIC, text + (f", the highest of {len(overall)} models, against {' and '.join(others)}." if others else ".")
+    )
+    if overall.index.isin(_UNINFORMED).all():
+        return  # no model has looked at the past, so nothing is known of how far it helps
+    by_series = scores.sort_values("log_likelihood", ascending=False, kind="stable").drop_duplicates("series")
+    histogram = scores[scores.model == "marginal"].set_index("series").log_likelihood
+    graded: dict[str, list[str]] = {word: [] for word in (*_GRADES.values(), _UNGRADED)}
+    for _, score in by_series.iterrows():
+        base = f" ({within_factor(histogram[score.series]):.2f})" if len(histogram) else ""
+        grade = _grade(score) if pd.notna(score.low) else _UNGRADED
+        graded[grade].append(f"{score.series} {within_factor(score.log_likelihood):.2f}{base}")
+    text = "Each series' best model does as well as knowing the next miss rate to within this factor, up or down"
+    text += " (in brackets, the factor that its histogram alone gives):" if len(histogram) else ":"
+    yield Answer(TOPIC, text, [f"{word}: {listed(names)}" for word, names in graded.items() if names])
+
+
 def blocks(scores: pd.DataFrame, models: Mapping[str, Path]) -> Iterator[Block]:
     """`models` are the folders that hold each model."""
-    yield from verdicts.predictability(_wide(scores, scores.log_likelihood), TOPIC)
+    yield from answers(scores)
 
     caption = "Mean natural log-likelihood of a test window, with its 95% interval. Higher is more predictable."
     yield Table("likelihood-by-series", caption, _with_intervals(scores, ["log_likelihood", "low", "high"]))
@@ -48,7 +93,9 @@ def blocks(scores: pd.DataFrame, models: Mapping[str, Path]) -> Iterator[Block]:
         yield Table("gain-by-series", caption, _with_intervals(informed, ["gain", "gain_low", "gain_high"]))
     curves = {name: pd.read_parquet(path) for name, own in models.items() if (path := own / LEARNING_CURVE).exists()}
     if curves:
-        caption = "Learning curves. Training scores are with dropout; the weights kept are those at the dotted line."
+        caption = (
+            "Learning curves. Training scores are with any dropout; the weights kept are those at the dotted line."
+        )
         yield Figure("learning-curves", caption, draw.learning_curves(curves))
 
 
@@ -62,9 +109,11 @@ def figures(name: str, caption: str, scores: pd.DataFrame, labels: Mapping[str, 
     )
 
 
-def groups(scores: pd.DataFrame, labels: Mapping[str, str]) -> Iterator[Block]:
+def groups(scores: pd.DataFrame, labels: Mapping[str, str], programs: Mapping[str, str]) -> Iterator[Block]:
+    """A program counts once in a group, however many of its workloads are there."""
     means = _wide(scores, scores.log_likelihood)
-    by_group = means.groupby(dict(labels), sort=False)
+    by_program = means.groupby([means.index.map(labels), means.index.map(programs)], sort=False).mean()
+    by_group = by_program.groupby(level=0, sort=False)
     table = by_group.agg(lambda own: plus_minus(*interval(own.to_numpy(), len(own)))).drop(
         columns="uniform", errors="ignore"
     )
@@ -79,13 +128,17 @@ def groups(scores: pd.DataFrame, labels: Mapping[str, str]) -> Iterator[Block]:
     for (first, one), (second, other) in itertools.combinations([own for own in by_group[best] if len(own[1]) > 1], 2):
         gap, low, high = difference(one.to_numpy(), other.to_numpy())
         if min(len(one), len(other)) < FEWEST_IN_GROUP:
-            verdict = f"none: a group has fewer than {FEWEST_IN_GROUP} programs"
+            verdict = f"can't tell: a group has fewer than {FEWEST_IN_GROUP} programs"
         else:
             verdict = f"{first if gap > 0 else second} is more predictable" if low * high > 0 else "no clear difference"
         rows.append((f"{first} ({len(one)})", f"{second} ({len(other)})", plus_minus(gap, low, high), verdict))
     if rows:
         table = pd.DataFrame(rows, columns=["Group (programs)", "Against", "Difference, nats", "Verdict"])
-        yield Table("group-differences", f"Groups against each other, by {best}, with Welch's 95% interval.", table)
+        yield Table(
+            "group-differences",
+            f"Groups against each other, by {best}, with Welch's 95% interval for each pair alone.",
+            table,
+        )
 
 
 def variants(scores: pd.DataFrame) -> Iterator[Block]:

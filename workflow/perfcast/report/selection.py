@@ -14,10 +14,12 @@ from perfcast.report import verdicts
 from perfcast.report.blocks import Answer, Block, Figure, Table
 from perfcast.report.numbers import interval, plain
 from perfcast.report.style import BLUE, GREY, MARKERS, PALETTE, label, panels, plain_ticks
+from perfcast.results import TimingResults
 from perfcast.tables import read_facts
 
 _MOST_DOTS = 3000
 _MOST_FEATURES = 6
+_MOST_IN_LEGEND = 24
 
 
 def _gains(algorithms: dict[str, Any]) -> Drawing:
@@ -31,6 +33,10 @@ def _gains(algorithms: dict[str, Any]) -> Drawing:
     return figure
 
 
+def _scale(values: pd.Series | pd.Index) -> str:
+    return "log" if 0 < 20 * values.min() < values.max() else "linear"
+
+
 def _choices(predictions: pd.DataFrame, features: list[str], units: Mapping[str, str]) -> Drawing:
     """Each feature against the next."""
     pairs = list(zip(features, [*features[1:], features[0]], strict=True))[: len(features) if len(features) > 2 else 1]
@@ -42,64 +48,107 @@ def _choices(predictions: pd.DataFrame, features: list[str], units: Mapping[str,
             rows = shown[shown.chosen == name]
             marker = MARKERS[(number + number // len(PALETTE)) % len(MARKERS)]
             own.scatter(rows[across], rows[up], s=14, marker=marker, color=PALETTE[number % len(PALETTE)])
-        scales = ["log" if 0 < 20 * shown[name].min() < shown[name].max() else "linear" for name in (across, up)]
+        scales = [_scale(shown[name]) for name in (across, up)]
         titles = [label(f"{name} ({units[name]})" if name in units else name, 40) for name in (across, up)]
         own.set(xlabel=titles[0], ylabel=titles[1], xscale=scales[0], yscale=scales[1])
         plain_ticks(own.xaxis, own.yaxis)
-    figure.legend(axes[0].collections, [*map(label, names)], loc="outside upper center", ncols=4)
+    figure.legend(
+        axes[0].collections[:_MOST_IN_LEGEND],
+        [*map(label, names[:_MOST_IN_LEGEND])],
+        loc="outside upper center",
+        ncols=4,
+    )
     return figure
 
 
+def _crossovers(sweep: dict[str, Any], limits: list[float]) -> Drawing:
+    figure, (axes,) = panels(1, 1, 3.2)
+    seconds = pd.DataFrame(sweep["seconds"], sweep["values"], dtype=float)
+    speeds = 100 * seconds.rdiv(seconds.min(axis=1), axis=0)
+    shown = speeds.max().nlargest(len(PALETTE)).index
+    for name, marker in zip(shown, MARKERS, strict=False):
+        axes.plot(speeds[name], marker=marker, markersize=4, linewidth=1)
+    for limit in limits:
+        axes.axvline(limit, color=GREY, linestyle=":")
+    axes.set(xlabel=label(sweep["feature"], 60), ylabel="speed as a share of the fastest's, %", ylim=(0, 104))
+    axes.set_xscale(_scale(seconds.index))
+    plain_ticks(axes.xaxis)
+    figure.legend(axes.lines[: len(shown)], [*map(label, shown)], loc="outside upper center", ncols=4)
+    return figure
+
+
+def read_metrics(timed: TimingResults) -> dict[str, Any]:
+    """Those of format version 1 set the selector against another algorithm, so its choices are scored again."""
+    metrics = json.loads((timed.selector / "metrics.json").read_bytes())
+    if "folds" in metrics:
+        return metrics
+    from perfcast.selection.select import score_again  # scikit-learn takes a second to import
+
+    return score_again(timed.selector, timed.table("timings"))
+
+
 def blocks(
-    folder: Path, topic: str, prefix: str, lead: str = "Selection", units: Mapping[str, str] | None = None
+    folder: Path,
+    metrics: dict[str, Any],
+    topic: str,
+    prefix: str,
+    setting: str = "",
+    units: Mapping[str, str] | None = None,
 ) -> Iterator[Block]:
-    metrics, predictions = (
-        json.loads((folder / "metrics.json").read_text()),
-        pd.read_parquet(folder / "predictions.parquet"),
-    )
-    yield from verdicts.selection(metrics, topic, lead)
+    """`setting`, such as "In float64, ", leads each sentence that gives a gain."""
+    predictions = pd.read_parquet(folder / "predictions.parquet")
+    yield from verdicts.selection(metrics, topic, setting)
     model = metrics["model"]
     scored = (
         f"on {metrics['held_out_instances']:,} of {metrics['instances']:,} instances, none of which it was trained on"
     )
-    if metrics["held_out_instances"] == metrics["instances"]:
-        scored = f"by cross-validation over all {metrics['instances']:,} instances"
+    if metrics["folds"] > 1:
+        scored = f"by {metrics['folds']}-fold cross-validation over {metrics['held_out_instances']:,} instances"
     kind = ", ".join(filter(None, [model["model"], model.get("reason")]))
-    yield f"The selector ({kind}) is scored {scored}. Intervals are 95%, from resampling those instances."
+    noise_alone = ", except that those of gains are for these very instances, timed again" * bool(metrics["sweep"])
+    yield f"The selector ({kind}) is scored {scored}. Intervals are 95%, for new instances like these{noise_alone}."
     rows = {
-        "gain_over_single_best": "Gain over the single best algorithm, chosen on training data",
-        "single_best_loss_under_oracle": "Loss of that algorithm under a perfect choice",
+        "gain_over_single_best": f"Gain over {metrics['single_best']}, the single algorithm that is hardest to beat",
+        "single_best_loss_under_oracle": "Least loss of any single algorithm under a perfect choice",
         "loss_under_oracle": "Loss of the selector under a perfect choice",
         "noise_floor": "Noise floor: loss of the repeat-run oracle, which picks what was fastest in another process",
-        "gap_closed": "Gap closed, from the single best to a perfect choice",
-        "gap_closed_to_repeat_oracle": "Gap closed, from the single best to the repeat-run oracle",
+        "gap_closed": "Gap closed, from that least loss to a perfect choice",
+        "gap_closed_to_repeat_oracle": "Gap closed, from that least loss to the repeat-run oracle",
     }
     table = pd.DataFrame(
         [(text, interval(metrics[key])) for key, text in rows.items() if metrics[key]], columns=["Measure", "Value"]
     )
-    yield Table(f"{prefix}-selection", "What selection is worth.", table)
+    yield Table(f"{prefix}-selection", verdicts.led(setting, "what selection is worth."), table)
     by_use = sorted(metrics["algorithms"].items(), key=lambda own: -own[1]["chosen"])
     each = [(name, plain(own["chosen"]), interval(own["gain_over"])) for name, own in by_use]
     table = pd.DataFrame(each, columns=["Algorithm", "Times chosen", "Selector's gain over it"])
-    yield Table(f"{prefix}-algorithms", "Each algorithm.", table)
-    yield Figure(f"{prefix}-gains", "The selector against each algorithm.", _gains(metrics["algorithms"]))
+    yield Table(f"{prefix}-algorithms", verdicts.led(setting, "each algorithm on the held-out instances."), table)
+    yield Figure(
+        f"{prefix}-gains", verdicts.led(setting, "the selector against each algorithm."), _gains(metrics["algorithms"])
+    )
+    if metrics["sweep"]:
+        caption = f"Up to {len(PALETTE)} algorithms along the sweep. The saved selector switches at any dotted lines."
+        yield Figure(f"{prefix}-crossovers", caption, _crossovers(metrics["sweep"], model.get("limits", [])))
+        return
     varied = [
         name for name in predictions.select_dtypes("number") if name != "instance" and predictions[name].nunique() > 2
     ]
     if len(varied) > 1:
         yield Figure(
-            f"{prefix}-choices", "Which algorithm is chosen where.", _choices(predictions, varied[:3], units or {})
+            f"{prefix}-choices",
+            "Which algorithm was chosen for each held-out instance.",
+            _choices(predictions, varied[:3], units or {}),
         )
 
 
-def usage(folder: Path, topic: str, place: Path) -> Answer:
-    """`place` is the folder as users name it."""
-    features = json.loads((folder / "metrics.json").read_text())["features"]
-    arguments = [shlex.quote(f"{name}=VALUE") for name in features[:_MOST_FEATURES]] + ["..."] * (
-        len(features) > _MOST_FEATURES
+def usage(metrics: dict[str, Any], topic: str, place: Path, place_here: Path | None = None) -> Answer:
+    """`place` is the selector's folder as the page may show it, and `place_here` as the terminal does."""
+    features = metrics["features"]
+    words = [f"{name}=VALUE" for name in features[:_MOST_FEATURES]] + ["..."] * (len(features) > _MOST_FEATURES)
+    code, terminal_code = (
+        shlex.join(["perfcast", "choose", str(path), *words]) for path in (place, place_here or place)
     )
-    code = f"perfcast choose {shlex.quote(str(place))} {' '.join(arguments)}"
-    return Answer(topic, "To ask the selector (Selector.load does the same in Python):", code=code)
+    return Answer(topic, "To ask the selector (Selector.load does the same in Python):", (), code, terminal_code)
 
 
 def measuring(timings: Path) -> Iterator[Block]:
@@ -109,6 +158,7 @@ def measuring(timings: Path) -> Iterator[Block]:
         len(train.drop(columns=["algorithm", "trial", "seconds"]).drop_duplicates()) * trials.algorithm.nunique()
     )
     yield (
-        f"Timed on {facts['machine']['cpu']} ({facts['machine']['threads']} threads) in {sum(facts['spent']):,.0f} s."
-        f" On training instances {cells:.0%} of the algorithms were run. On test instances all were, by two processes."
+        f"Timed on {facts['machine']['cpu']} ({facts['machine']['threads']} usable CPUs) in"
+        f" {sum(facts['spent']):,.0f} s. On training instances {cells:.0%} of the algorithms were run. On test"
+        " instances all were, by two processes."
     )

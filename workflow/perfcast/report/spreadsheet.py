@@ -23,7 +23,7 @@ def _columns(name: str, cells: pd.Series) -> Iterator[pd.Series]:
         yield cells.map(_inert)
     else:
         unit = f" ({numbers[0].unit})" * bool(numbers[0].unit)
-        has_intervals = any(not math.isnan(number.low) for number in numbers)
+        has_intervals = any(not math.isnan(end) for number in numbers for end in (number.low, number.high))
         for part, title in (("value", name), ("low", f"{name}, low"), ("high", f"{name}, high"))[
             : 1 + 2 * has_intervals
         ]:

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,18 +20,19 @@ def _shareable(folder: Path) -> Path:
     return Path(folder.name) if folder.is_absolute() else folder
 
 
-def of_select(folder: Path, timings: Path, topic: str, place: Path) -> Iterator[Block]:
+def of_select(folder: Path, metrics: dict[str, Any], timings: Path, topic: str, place: Path) -> Iterator[Block]:
     """`place` is the folder as the user named it."""
     yield Heading("What selection is worth")
-    yield from selection.blocks(folder, topic, "selector")
-    yield selection.usage(folder, topic, _shareable(place))
+    yield from selection.blocks(folder, metrics, topic, "selector")
+    yield selection.usage(metrics, topic, _shareable(place), place)
     yield Heading("Machine and versions")
     if timings.suffix.lower() in PARQUET and "machine" in (facts := read_facts(timings)):
         yield from machines.hardware({topic: [facts]})
     yield machines.software()
 
 
-def of_forecast(folder: Path, rates: Mapping[str, np.ndarray]) -> Iterator[Block]:
+def of_forecast(folder: Path, rates: Mapping[str, np.ndarray], place: Path) -> Iterator[Block]:
+    """`place` is the folder as the user named it."""
     scores = pd.read_parquet(folder / "scores.parquet")
     yield Heading("Series")
     series = {name: pd.Series(own) for name, own in rates.items()}
@@ -42,7 +44,9 @@ def of_forecast(folder: Path, rates: Mapping[str, np.ndarray]) -> Iterator[Block
     )
     if "mixer" in set(scores.model):
         yield from outlook.forecasts(folder / "forecaster")
-        code = f"perfcast predict {shlex.quote(str(_shareable(folder)))} SERIES"
-        yield Answer(predictability.TOPIC, "To forecast with it:", code=code)
+        code, terminal_code = (
+            f"perfcast predict {shlex.quote(str(path))} SERIES" for path in (_shareable(place), place)
+        )
+        yield Answer(predictability.TOPIC, "To use the saved forecaster, which is a mixer:", (), code, terminal_code)
     yield Heading("Versions")
     yield machines.software()

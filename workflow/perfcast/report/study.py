@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from perfcast.output import whole_file
+from perfcast.output.files import whole_file
 from perfcast.report import cache, gemm, machines, portfolio, selection
 from perfcast.report.blocks import Block, Heading
 from perfcast.report.page import write_page
@@ -28,8 +28,9 @@ def _blocks(run: Run, versions: dict[str, str]) -> Iterator[Block]:
         on, suffix = where(machine)
         yield Heading(f"Study: {name}{on}")
         yield from selection.measuring(study.table("timings"))
-        yield from selection.blocks(study.selector, f"Study: {name}{on}", f"study-{name}{suffix}")
-        yield selection.usage(study.selector, f"Study: {name}{on}", run.at_home.study(name, machine).selector)
+        metrics = selection.read_metrics(study)
+        yield from selection.blocks(study.selector, metrics, f"Study: {name}{on}", f"study-{name}{suffix}")
+        yield selection.usage(metrics, f"Study: {name}{on}", run.at_home.study(name, machine).selector)
     if is_several:
         from perfcast.report import transfer  # scikit-learn takes a second to import
 

@@ -28,8 +28,9 @@ def _matrix(name: str, subject: str, folders: Mapping[str, Any], loss: Callable[
         one, other = known.idxmax()
         yield Answer(
             _TOPIC,
-            f"{subject}: the selector of {one} loses {losses[one, other].value:.1f}% on {other}, whose own loses"
-            f" {losses[other, other].value:.1f}%. No other move costs more.",
+            f"{subject}: the selector of {one} loses {losses[one, other].value:.1f}% to a perfect choice on {other},"
+            f" whose own loses {losses[other, other].value:.1f}%. Of the moves that could be scored, none adds more"
+            " to the loss.",
         )
 
 

@@ -1,93 +1,98 @@
-"""Findings in plain words."""
+"""Whether selection is worth it, in plain words. Each sentence must be true for someone who reads it alone."""
 
-import math
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import groupby
+from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
-from perfcast.cache.summary import cache_needed
-from perfcast.forecast.series import BINS
 from perfcast.pipeline.redaction import redacted
 from perfcast.report.blocks import Answer
-from perfcast.report.numbers import Number, interval, plain, size
+from perfcast.report.numbers import interval, listed
 
-AVOIDABLE = 0.001  # misses an access, with which a cache is large enough
-ACCESSES = {"instr": "instructions", "data": "data", "both": "instructions and data together"}
-NEEDS_CAPTION = "The smallest cache that no larger one beats by one miss in so many accesses."
-_MOST_NAMES = 12
-_GRADES = {1.15: "Easy to predict", 1.6: "Fairly predictable", math.inf: "Hard to predict"}
+_NEGLIGIBLE_GAIN, _CLEAR_GAIN = 0.01, 0.05
+_FEW_INSTANCES = 30  # on which a selector may find nothing although there is much to find
 
 
-def _listed(names: Iterable[str]) -> str:
-    names = list(names)
-    return ", ".join(names[:_MOST_NAMES]) + f" and {len(names) - _MOST_NAMES} more" * (len(names) > _MOST_NAMES)
+def led(setting: str, text: str) -> str:
+    """A sentence that starts with `setting`, such as "In float64, ", if there is one."""
+    return setting + text if setting else text[0].upper() + text[1:]
 
 
-def selection(metrics: dict[str, Any], topic: str, lead: str = "Selection") -> Iterator[Answer]:
-    best, gain = metrics["single_best"], interval(metrics["gain_over_single_best"])
-    if metrics["worthwhile"]:
-        text = f"{lead} is {gain} faster than always using {best}, the best single algorithm in training."
+def _basis(metrics: dict[str, Any]) -> str:
+    """What a gain is measured on."""
+    count, sweep = metrics["held_out_instances"], metrics.get("sweep")
+    over = f"the {count} values of {sweep['feature']} that were timed" if sweep else f"{count:,} held-out instances"
+    text = f"{'as a geometric mean' if metrics['objective'] == 'relative' else 'in total time'} over {over}"
+    if metrics["failed_runs"]:
+        text += ", with a tenfold penalty for each failed run"
+    if gaps := metrics["algorithms"][metrics["single_best"]]["unmeasured"]:
+        text += f", with {metrics['single_best']}'s time estimated on the {gaps:,} that lack one"
+    return text
+
+
+def _is_unclear(metrics: dict[str, Any]) -> bool:
+    """Whether a gain that is worth having may be there, although none is shown."""
+    gain, headroom = metrics["gain_over_single_best"], metrics["single_best_loss_under_oracle"]["value"]
+    if metrics.get("sweep"):
+        may_have_missed = len(metrics["regions"]) > 1 and headroom >= _NEGLIGIBLE_GAIN
     else:
-        text = f"{lead} isn't worth it on this evidence: use {best}. Selecting gains {gain} over it."
-    text += f" It loses {interval(metrics['loss_under_oracle'])} to a perfect choice."
-    if metrics["noise_floor"]:
-        text += f" Timing noise alone costs {metrics['noise_floor']['value']:.1%}."
+        may_have_missed = metrics["held_out_instances"] < _FEW_INSTANCES and headroom >= _CLEAR_GAIN
+    return gain["value"] >= _NEGLIGIBLE_GAIN or gain["high"] >= _CLEAR_GAIN or may_have_missed
+
+
+def gain(metrics: dict[str, Any], setting: str = "") -> str:
+    best, amount, basis = metrics["single_best"], interval(metrics["gain_over_single_best"]), _basis(metrics)
+    rival = f"always using {best}, the single algorithm that is hardest to beat"
+    if not metrics["has_enough_instances"]:
+        count = metrics["held_out_instances"]
+        text = f"it is too early to tell whether selection pays, with only {count:,} held out: time more instances."
+    elif metrics["worthwhile"]:
+        text = f"selection is {amount} faster than {rival}, {basis}."
+    elif _is_unclear(metrics):
+        text = f"these timings can't tell whether selection pays: the estimate of its gain is {amount} over {rival},"
+        text += f" {basis}."
+    else:
+        text = f"selection isn't worth it on this evidence: use {best}. The estimate of selection's gain over it is"
+        text += f" {amount}, {basis}."
+    return led(setting, text)
+
+
+def _rule(region: dict[str, Any]) -> str:
+    where = " and ".join(redacted(region["where"]))
+    share = f"the fastest on {region['fastest_on']:,} of {region['instances']:,}"
+    if 2 * region["fastest_on"] > region["instances"]:
+        return f"use {region['algorithm']} where {where} ({share})"
+    return f"no clear winner where {where} ({region['algorithm']} loses least, and is {share})"
+
+
+def _remarks(metrics: dict[str, Any]) -> Iterator[str]:
     if count := metrics["unmeasured_choices"]:
-        text += f" {count:,} choices were never timed, and count as their instance's slowest time."
+        yield f"{count:,} of the selector's choices were never timed, and count as their instance's slowest time."
     if count := metrics["instances_left_out"]:
-        text += f" {count:,} instances had a time for one algorithm only, and are left out."
-    rules = [
-        f"{own['algorithm']} where {' and '.join(redacted(own['where']))} (the fastest on {own['fastest_on']:,} of"
-        f" {own['instances']:,})"
-        for own in metrics["regions"]
-        if own["where"] and metrics["worthwhile"]
-    ]
-    yield Answer(topic, text + " As a rule of thumb, the winner is:" * bool(rules), rules)
+        yield f"Instances with a time for one algorithm only are left out ({count:,})."
+    if names := metrics["repeat_counters"]:
+        yield f"Rows that differ only in {listed(names)} are taken as repeats of one instance."
+    if names := metrics["grouped_despite"]:
+        yield f"No effect of {listed(names)} shows, so instances that differ in nothing else were held out together."
+    if metrics["is_from_rates"]:
+        yield "The results are taken as rates, of which higher is better."
 
 
-def within_factor(log_likelihood: float) -> float:
-    """An even guess over a range of this factor either way would score the same."""
-    return 10 ** (6 / BINS * math.exp(-log_likelihood) / 2)
-
-
-def predictability(means: pd.DataFrame, topic: str) -> Iterator[Answer]:
-    """`means` has a row for each series, and a column for each model."""
-    overall = means.mean()
-    best = overall.idxmax()
-    against = [
-        f"{overall[model]:.2f} for {model}" for model in ("marginal", "uniform") if model in overall and model != best
-    ]
-    text = f"{best} predicts the next window's miss rate best, at {overall[best]:.2f} nats a window"
-    text += f", against {' and '.join(against)}." if against else "."
-    has_base = "marginal" in means and best != "marginal"
-    text += " That is as good as knowing each rate to within these factors"
-    text += " (in brackets, the same without looking at the past):" if has_base else ":"
-
-    def described(name: str) -> str:
-        base = f" ({within_factor(means.marginal[name]):.2f})" if has_base else ""
-        return f"{name} {within_factor(means[best][name]):.2f}{base}"
-
-    def grade(name: str) -> str:
-        return next(word for limit, word in _GRADES.items() if within_factor(means[best][name]) < limit)
-
-    graded = groupby(means[best].sort_values(ascending=False).index, grade)
-    yield Answer(topic, text, [f"{word}: {_listed(map(described, names))}" for word, names in graded])
-
-
-def needs_cells(curve: pd.Series) -> dict[str, Number]:
-    cells = {
-        f"For 1 in {1 / share:,.0f} accesses": size(cache_needed(curve, share)) for share in (0.01, AVOIDABLE, 0.0001)
-    }
-    return cells | {"Least miss ratio": plain(curve.min(), ".3g")}
-
-
-def cache_needs(needed: Mapping[str, int], largest: int, accesses: str, topic: str) -> Iterator[Answer]:
-    by_size = groupby(sorted(needed, key=needed.__getitem__), needed.__getitem__)
-    yield Answer(
-        topic,
-        f"This much cache is enough, for {accesses}. No larger one, up to {size(largest)}, saves one miss in"
-        f" {1 / AVOIDABLE:,.0f} accesses:",
-        [f"{size(own)}{' or more' if own == largest else ''}: {_listed(names)}" for own, names in by_size],
-    )
+def selection(metrics: dict[str, Any], topic: str, setting: str = "") -> Iterator[Answer]:
+    sentences = [gain(metrics, setting)]
+    if metrics["has_enough_instances"]:
+        text = f"The selector loses {interval(metrics['loss_under_oracle'])} to a perfect choice"
+        if floor := metrics["noise_floor"]:
+            text += f", and picking what was fastest in a second timing loses {floor['value']:.1%}"
+        sentences.append(text + ".")
+    sentences += _remarks(metrics)
+    has_rules = metrics["worthwhile"] or (metrics["sweep"] and _is_unclear(metrics))
+    rules = [_rule(region) for region in metrics["regions"] if region["where"] and has_rules]
+    if rules:
+        sentences.append("As a rule of thumb:" if metrics["worthwhile"] else "Taken alone, these timings suggest:")
+    yield Answer(topic, " ".join(sentences), rules)
+    if rules and metrics["sweep"] and (limits := metrics["model"].get("limits")):
+        places = " and ".join(f"{float(f'{limit:.3g}'):,.15g}" for limit in limits)
+        yield Answer(
+            topic,
+            f"The saved selector switches where {metrics['sweep']['feature']} passes about {places}, by interpolating"
+            " between the values that were timed.",
+        )

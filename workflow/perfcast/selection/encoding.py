@@ -52,7 +52,13 @@ class Encoding:
         for name in features.columns.drop(numeric):
             counts = features[name].value_counts().sort_index().nlargest(_MOST_LABELS)
             labels = counts.index[(counts > 1) & (counts < len(features))]
-            columns += [{"kind": "label", "features": [name], "label": label.casefold()} for label in labels]
+            # Case is ignored, unless it alone tells two labels apart.
+            is_exact = counts.index.map(str.casefold).has_duplicates
+            columns += [
+                {"kind": "label", "features": [name], "label": label if is_exact else label.casefold()}
+                | ({"is_exact": True} if is_exact else {})
+                for label in labels
+            ]
         return cls(columns)
 
     def features(self) -> list[str]:
@@ -64,7 +70,8 @@ class Encoding:
         for place, column in enumerate(self.columns):
             own = features[column["features"]]
             if column["kind"] == "label":
-                encoded[:, place] = own.iloc[:, 0].astype("str").str.casefold() == column["label"]
+                text = own.iloc[:, 0].astype("str")
+                encoded[:, place] = (text if column.get("is_exact") else text.str.casefold()) == column["label"]
             elif column["kind"] == "missing":
                 encoded[:, place] = 0.5 * own.iloc[:, 0].isna()
             else:

@@ -1,104 +1,138 @@
-"""What a selector's choices on held-out instances are worth, with 95% bootstrap intervals over instances."""
+"""What a selector's choices on held-out instances are worth."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from perfcast.selection.problem import Problem, regrets
+from perfcast.selection.encoding import Encoding
+from perfcast.selection.intervals import TAIL, Bootstrap, Design, Means, Uncertain, gain_along_sweep
+from perfcast.selection.problem import Problem, costs, regrets
 
-_RESAMPLES = 1000
 _WORTHWHILE_GAIN = 0.01
-_FEWEST_FOR_VERDICT = 10
+_FEWEST_FOR_VERDICT, _FEWEST_IN_SWEEP = 10, 6
 
 Estimate = dict[str, float] | None
 
 
-def _scored_runs(problem: Problem) -> tuple[list[np.ndarray], bool]:
-    """Seconds in each run, and whether there are two. An unmeasured cell counts as its instance's slowest."""
+def _scored_runs(problem: Problem, chosen: np.ndarray) -> list[np.ndarray]:
+    """Seconds in each run, of which there are two if two processes timed everything.
+
+    A gap must not flatter the selector. A choice of its own that wasn't timed counts as the instance's slowest time,
+    while the time of an algorithm that it is compared with is estimated.
+    """
     is_repeated = len(problem.runs) == 2 and np.array_equal(*np.isnan(problem.runs))
     runs = [problem.seconds(run) for run in ((0, 1) if is_repeated else (None,))]
-    return [np.where(np.isnan(own), np.nanmax(own, axis=1, keepdims=True), own) for own in runs], is_repeated
+    if not np.isnan(runs[0]).any():
+        return runs
+    from perfcast.selection.forest import completed  # scikit-learn takes a second to import
+
+    encoded = Encoding.fit(problem.features)(problem.features)
+    is_untimed_choice = np.isnan(runs[0]) & (np.arange(len(problem.algorithms)) == chosen[:, None])
+    return [
+        np.where(is_untimed_choice, np.nanmax(run, axis=1, keepdims=True), completed(encoded, run, 0)) for run in runs
+    ]
 
 
-class _Bootstrap:
-    """Means over instances, first of the instances themselves and then of each resample."""
-
-    def __init__(self, columns: dict[Any, np.ndarray], seed: int) -> None:
-        values, rng = np.stack(list(columns.values()), axis=1), np.random.default_rng(seed)
-        count = len(values)
-        draws = (np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES))
-        means = np.array([values.mean(axis=0), *(draw @ values / count for draw in draws)])
-        self._means = dict(zip(columns, means.T, strict=True))
-
-    def estimate(self, statistic: Callable[[dict[Any, np.ndarray]], np.ndarray]) -> Estimate:
-        with np.errstate(divide="ignore", invalid="ignore"):
-            values = statistic(self._means)
-        if not np.isfinite(values[0]):
-            return None
-        low, high = np.quantile(values[np.isfinite(values)], [0.025, 0.975])
-        return {"value": float(values[0]), "low": float(low), "high": float(high)}
-
-
-def evaluate(problem: Problem, chosen: np.ndarray, single_best: np.ndarray, seed: int) -> dict[str, Any]:
-    """`chosen` and `single_best` give an algorithm for each instance, both from training data alone."""
-    (runs, is_repeated), rows = _scored_runs(problem), np.arange(len(chosen))
-    is_relative = problem.objective == "relative"
-    # A policy is a choice for each instance in each run. Plain strings can't clash with algorithms' numbers.
-    policies: dict[Any, list[np.ndarray]] = {"selector": [chosen] * len(runs), "single_best": [single_best] * len(runs)}
-    policies["oracle"] = [own.argmin(axis=1) for own in runs]
-    if is_repeated:
-        policies["repeat_oracle"] = policies["oracle"][::-1]
-    policies |= {number: [np.full(len(rows), number)] * len(runs) for number in range(len(problem.algorithms))}
-
+def _columns(runs: list[np.ndarray], problem: Problem, policies: dict[Any, list[np.ndarray]]) -> dict[Any, np.ndarray]:
+    """For each measure and policy, a value for each instance. A policy is a choice for each instance in each run."""
+    rows = np.arange(len(runs[0]))
     measures = {
-        "seconds": runs,
-        "regret": [regrets(own, problem.objective) for own in runs],
-        "log": [*map(np.log, runs)],
+        "cost": [costs(run, problem.objective) for run in runs],
+        "regret": [regrets(run, problem.objective) for run in runs],
     }
-    columns = {
-        (measure, policy): np.mean([own[rows, choice] for own, choice in zip(values, choices, strict=True)], axis=0)
+    return {
+        (measure, policy): np.mean([run[rows, choice] for run, choice in zip(values, choices, strict=True)], axis=0)
         for measure, values in measures.items()
         for policy, choices in policies.items()
     }
-    estimate = _Bootstrap(columns, seed).estimate
 
-    def gain_over(policy: object) -> Estimate:
-        if is_relative:
-            return estimate(lambda mean: np.exp(mean["log", policy] - mean["log", "selector"]) - 1)
-        return estimate(lambda mean: mean["seconds", policy] / mean["seconds", "selector"] - 1)
 
-    def loss(policy: str) -> Estimate:
-        return estimate(lambda mean: mean["regret", policy] / (1 if is_relative else mean["seconds", policy]))
+def _over_the_hardest(gains: list[Uncertain]) -> tuple[int, dict[str, float]]:
+    """The algorithm that is hardest to beat, and the gain over whichever truly is.
+
+    The gain is above a bound only if it is so over every algorithm. Its upper bound allows for having picked the
+    least of several that are close.
+    """
+    estimates = [gain.estimate() for gain in gains]
+    hardest = int(np.argmin([gain.value for gain in gains]))
+    lows = np.array([estimate["low"] for estimate in estimates])
+    close = lows <= 2 * estimates[hardest]["high"] - estimates[hardest]["low"]  # within an interval's width of it
+    high = gains[hardest].ends(TAIL / close.sum())[1]
+    return hardest, estimates[hardest] | {"low": float(lows.min()), "high": max(high, estimates[hardest]["high"])}
+
+
+def evaluate(problem: Problem, chosen: np.ndarray, seed: int, design: Design | None = None) -> dict[str, Any]:
+    """`chosen` gives an algorithm for each instance, from training data alone."""
+    design, runs, numbers = design or Design(), _scored_runs(problem, chosen), range(len(problem.algorithms))
+    rows, is_relative, is_repeated = np.arange(len(chosen)), problem.objective == "relative", len(runs) == 2
+    # Plain strings can't clash with algorithms' numbers.
+    policies: dict[Any, list[np.ndarray]] = {"selector": [chosen] * len(runs)}
+    policies["oracle"] = [run.argmin(axis=1) for run in runs]
+    if is_repeated:
+        policies["repeat_oracle"] = policies["oracle"][::-1]
+    policies |= {number: [np.full(len(rows), number)] * len(runs) for number in numbers}
+    columns = _columns(runs, problem, policies)
+    runner_up = {"selector": [np.argpartition(run, 1, axis=1)[:, 1] for run in runs]}
+    bootstrap = Bootstrap(columns, _columns(runs, problem, runner_up), design, seed)
+
+    def gain_over(rival: int) -> Uncertain:
+        def gain(mean: Means) -> np.ndarray:
+            theirs, ours = mean["cost", rival], mean["cost", "selector"]
+            return np.expm1(theirs - ours) if is_relative else theirs / ours - 1
+
+        if (chosen == rival).all():
+            return Uncertain(0.0, lambda _: (0.0, 0.0))
+        found = bootstrap.of(gain)
+        assert found
+        if design.swept is None:
+            return found
+        values = problem.features[design.swept].to_numpy()
+        order, each = values.argsort(), np.column_stack([columns["cost", number] for number in numbers])
+        return gain_along_sweep(values[order], each[order], chosen[order], rival, found.value, not is_relative, design)
+
+    def loss(policy: object) -> Estimate:
+        found = bootstrap.of(lambda mean: mean["regret", policy] / (1 if is_relative else mean["cost", policy]))
+        return found and found.estimate()
 
     def gap_closed(oracle: str) -> Estimate:
-        def share(mean: dict[Any, np.ndarray]) -> np.ndarray:
-            gap = mean["regret", "single_best"] - mean["regret", oracle]
-            return (mean["regret", "single_best"] - mean["regret", "selector"]) / np.where(gap > 0, gap, np.nan)
+        def share(mean: Means) -> np.ndarray:
+            gap = mean["regret", least_regret] - mean["regret", oracle]
+            return (mean["regret", least_regret] - mean["regret", "selector"]) / np.where(gap > 0, gap, np.nan)
 
-        return estimate(share)
+        return (found := bootstrap.of(share)) and found.estimate()
 
+    gains, least_regret = [*map(gain_over, numbers)], min(numbers, key=lambda number: columns["regret", number].mean())
+    single_best, gain = _over_the_hardest(gains)
     measured = np.fmin.reduce(problem.runs)
-    metrics = {
+    independent = len(rows) if design.groups is None else len(np.unique(design.groups))
+    is_enough = independent >= (_FEWEST_IN_SWEEP if design.swept else _FEWEST_FOR_VERDICT)
+    timed = {"selector": policies["selector"], "single_best": policies[single_best]}
+    timed |= {name: policies[name] for name in ("oracle", "repeat_oracle") if name in policies}
+    return {
         "objective": problem.objective,
         "held_out_instances": len(rows),
         "failed_runs": int(np.isinf(measured).sum()),
         "unmeasured_cells": int(np.isnan(measured).sum()),
         "unmeasured_choices": int(np.isnan(measured[rows, chosen]).sum()),
-        "mean_seconds": {name: float(columns["seconds", name].mean()) for name in policies if isinstance(name, str)},
-        "gain_over_single_best": gain_over("single_best"),
+        "mean_seconds": {
+            name: float(np.mean([run[rows, choice] for run, choice in zip(runs, choices, strict=True)]))
+            for name, choices in timed.items()
+        },
+        "single_best": problem.algorithms[single_best],
+        "gain_over_single_best": gain,
         "loss_under_oracle": loss("selector"),
-        "single_best_loss_under_oracle": loss("single_best"),
+        "single_best_loss_under_oracle": loss(least_regret),
         "gap_closed": gap_closed("oracle"),
         "noise_floor": loss("repeat_oracle") if is_repeated else None,
         "gap_closed_to_repeat_oracle": gap_closed("repeat_oracle") if is_repeated else None,
         "algorithms": {
-            name: {"gain_over": gain_over(number), "chosen": int((chosen == number).sum())}
+            name: {
+                "gain_over": gains[number].estimate(),
+                "chosen": int((chosen == number).sum()),
+                "unmeasured": int(np.isnan(measured[:, number]).sum()),
+            }
             for number, name in enumerate(problem.algorithms)
         },
+        "has_enough_instances": is_enough,
+        "worthwhile": is_enough and gain["low"] > 0 and gain["value"] >= _WORTHWHILE_GAIN,
     }
-    return metrics | {"worthwhile": _is_worthwhile(gain_over("single_best"), len(rows))}
-
-
-def _is_worthwhile(gain: Estimate, instances: int) -> bool:
-    return bool(gain and instances >= _FEWEST_FOR_VERDICT and gain["low"] > 0 and gain["value"] >= _WORTHWHILE_GAIN)

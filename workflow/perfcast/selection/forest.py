@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load, save
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.tree._tree import NODE_DTYPE, Tree
 
 from perfcast.errors import PerfcastError
 
 _MOST_LEAVES = 4000  # in a tree, which bounds a model's size
+_BEYOND = 1.001  # so that a tie goes to an algorithm that was timed
 _FIELDS = ("left_child", "right_child", "feature", "threshold")
 
 
@@ -35,6 +36,19 @@ def fill_missing(encoded: np.ndarray, seconds: np.ndarray, seed: int) -> np.ndar
         elif not known.all():
             own[~known] = grow(encoded[known], own[known], 20, 2, seed).predict(encoded[~known])
     return np.where(np.isnan(seconds), best * np.exp(slowdown), seconds)
+
+
+def completed(encoded: np.ndarray, seconds: np.ndarray, seed: int) -> np.ndarray:
+    """As `fill_missing`, but an algorithm counts as the slowest beyond the range in which it was timed.
+
+    People stop timing an algorithm where it becomes too slow, or can't run.
+    """
+    filled, slowest = fill_missing(encoded, seconds, seed), np.nanmax(seconds, axis=1)
+    for algorithm in np.flatnonzero(np.isnan(seconds).any(axis=0)):
+        timed = encoded[~np.isnan(seconds[:, algorithm])]
+        is_beyond = ((encoded < timed.min(0, initial=np.inf)) | (encoded > timed.max(0, initial=-np.inf))).any(axis=1)
+        filled[is_beyond, algorithm] = np.maximum(filled[:, algorithm], _BEYOND * slowest)[is_beyond]
+    return filled
 
 
 @dataclass(frozen=True)
@@ -61,11 +75,12 @@ class Forest:
         nodes = np.concatenate([tree.__getstate__()["nodes"] for tree in self.trees])
         arrays = {name: np.ascontiguousarray(nodes[name]) for name in _FIELDS}
         arrays["regrets"] = np.concatenate([tree.value[..., 0] for tree in self.trees]).astype(np.float32)
-        save_file(arrays | {"nodes": np.array([tree.node_count for tree in self.trees])}, path)
+        arrays["nodes"] = np.array([tree.node_count for tree in self.trees])
+        path.write_bytes(save(arrays))  # save_file would make it private, whatever the umask
 
     @classmethod
     def load(cls, path: Path, width: int) -> "Forest":
-        arrays, trees, start = load_file(path), [], 0
+        arrays, trees, start = load(path.read_bytes()), [], 0
         for count in arrays["nodes"]:
             nodes, values = np.zeros(count, NODE_DTYPE), arrays["regrets"][start : start + count, :, None]
             for name in _FIELDS:

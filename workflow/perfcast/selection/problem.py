@@ -24,6 +24,8 @@ class Problem:
     folds: np.ndarray | None = None  # each instance's fold, or -1 if it is only trained on
     failure_seconds: float | None = None  # by default, PENALTY times the slowest run
     left_out: int = 0  # instances that had a time for one algorithm only
+    repeat_counters: tuple[str, ...] = ()  # columns that were taken to count repeats, and so are no features
+    is_from_rates: bool = False  # whether the seconds are reciprocals of rates, and so can't be added up
 
     def __post_init__(self) -> None:
         check_size(len(self.features), len(self.algorithms), self.features.shape[1])
@@ -50,6 +52,11 @@ def regrets(seconds: np.ndarray, objective: Objective) -> np.ndarray:
     """What each choice loses to the best: a share of its speed, as in the paper, or seconds."""
     best = np.fmin.reduce(seconds, axis=1, keepdims=True)
     return 1 - best / seconds if objective == "relative" else seconds - best
+
+
+def costs(seconds: np.ndarray, objective: Objective) -> np.ndarray:
+    """The measure in which gains are stated. The single best algorithm is the one with the least mean cost."""
+    return np.log(seconds) if objective == "relative" else seconds
 
 
 def check_size(instances: int, algorithms: int, features: int) -> None:

@@ -1,4 +1,4 @@
-"""Which algorithm wins where, as a few rules that a person can read. No selector uses them."""
+"""Which algorithm wins where, as a few rules that a person can read."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from perfcast.selection.encoding import size_features
+from perfcast.selection.domain import number_text
+from perfcast.selection.encoding import Encoding, size_features
+from perfcast.selection.forest import completed
 from perfcast.selection.problem import Problem, regrets
+from perfcast.selection.sweep import Crossovers
 
 _MOST_REGIONS = 4
 _MOST_INSTANCES = 3000
@@ -44,7 +47,7 @@ def _splits(values: pd.Series, regret: np.ndarray, fewest: int) -> Iterator[Spli
     if len(places := places[rising[places] < rising[places + 1]]):
         costs = below[places].min(axis=1) + (total - below[places]).min(axis=1)
         limit = _roundest(*rising[places[costs.argmin()] :][:2])
-        text = f"{limit:,.15g}" if abs(limit) < 1e9 else np.format_float_scientific(limit, trim="-")
+        text = number_text(limit)
         tests = ("≤", text), (">", text + " or unknown" * bool(np.isnan(rising[-1])))
         yield Split(costs.min(), numbers <= limit, name, tests)
 
@@ -64,6 +67,8 @@ def _gain(regret: np.ndarray, first: np.ndarray) -> float:
 
 def _conditions(where: dict[tuple[str, str], str]) -> list[str]:
     features = dict.fromkeys(feature for feature, _ in where)
+    # An unknown value goes above each limit, so there is none where an upper limit holds.
+    where = {key: test.removesuffix(" or unknown") if (key[0], "≤") in where else test for key, test in where.items()}
     return [
         f"{name} {' and '.join(test for (own, _), test in sorted(where.items()) if own == name)}" for name in features
     ]
@@ -91,12 +96,27 @@ def regions(problem: Problem) -> list[dict[str, Any]]:
             (rows[side], where | {(split.feature, relation + value * (relation == "is not")): f"{relation} {value}"})
             for side, (relation, value) in zip((split.rows, ~split.rows), split.tests, strict=True)
         ]
-    return [
-        {
-            "where": _conditions(where),
-            "algorithm": problem.algorithms[best := regret[rows].sum(axis=0).argmin()],
-            "instances": len(rows),
-            "fastest_on": int((regret[rows, best] == 0).sum()),
-        }
-        for rows, where in found
-    ]
+    return [_region(problem, rows, _conditions(where), regret[rows].sum(axis=0).argmin()) for rows, where in found]
+
+
+def _region(problem: Problem, rows: np.ndarray, where: list[str], algorithm: int) -> dict[str, Any]:
+    seconds = np.fmin.reduce(problem.runs)[rows]
+    fastest_on = np.isfinite(seconds[:, algorithm]) & (seconds[:, algorithm] == np.fmin.reduce(seconds, axis=1))
+    name = problem.algorithms[algorithm]
+    return {"where": where, "algorithm": name, "instances": len(rows), "fastest_on": int(fastest_on.sum())}
+
+
+def sweep_regions(problem: Problem, swept: str) -> list[dict[str, Any]]:
+    """The stretches between a sweep's crossovers. Each ends at a value that was timed, and so claims no more."""
+    values = problem.features[swept]
+    crossovers = Crossovers.fit(
+        values, completed(Encoding.fit(problem.features)(problem.features), problem.seconds(), 0)
+    )
+    stretches, found = np.searchsorted(crossovers.limits, values), []
+    for stretch, mean_costs in enumerate(crossovers.mean_costs):
+        rows = np.flatnonzero(stretches == stretch)
+        ends = " to ".join(dict.fromkeys(number_text(end) for end in (values[rows].min(), values[rows].max())))
+        found.append(
+            _region(problem, rows, [f"{swept} is {ends}"] * bool(crossovers.limits), int(np.argmin(mean_costs)))
+        )
+    return found

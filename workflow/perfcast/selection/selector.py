@@ -1,9 +1,9 @@
 """A trained selector: it names an algorithm for each instance, and is stored as data alone."""
 
 import json
+import warnings
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,15 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from perfcast import machine, user_table
-from perfcast.errors import PerfcastError
-from perfcast.output import write_json
+from perfcast import user_table
+from perfcast.errors import PerfcastError, reading_stored
+from perfcast.output.files import write_json
+from perfcast.selection.domain import Domain
 from perfcast.selection.encoding import Encoding
 from perfcast.selection.forest import Forest
 from perfcast.selection.pairwise import Pairwise
+from perfcast.selection.sweep import Crossovers
+from perfcast.threads import thread_pool
 
 _CHUNK = 8192  # instances at a time, which bounds the kernel matrix
 
@@ -26,15 +29,13 @@ class Selector:
     algorithms: list[str]
     features: list[str]
     encoding: Encoding
-    mean_regrets: list[float]  # on the training instances. Without a model, the least decides.
+    mean_regrets: list[float]  # on the training instances, as costs. Without a model, the least decides.
+    domain: Domain
+    crossovers: Crossovers | None = None
     forest: Forest | None = None
     pairwise: Pairwise | None = None
     weights: dict[str, float] = field(default_factory=dict)  # of each model's scores
     choices: dict[str, Any] = field(default_factory=dict)  # what training settled on, for the reader
-
-    @property
-    def single_best(self) -> int:
-        return int(np.argmin(self.mean_regrets))
 
     def _scores(self, encoded: np.ndarray) -> np.ndarray:
         if not self.weights:
@@ -43,10 +44,13 @@ class Selector:
 
     def scores(self, instances: pd.DataFrame | Mapping[str, Any]) -> np.ndarray:
         """As [instance, algorithm], lowest for the algorithm that is expected to be fastest."""
-        encoded = self.encoding(self._table(instances))
+        table = self._table(instances)
+        if self.crossovers:
+            return self.crossovers.scores(table[self.features[0]].to_numpy(float), self.mean_regrets)
+        encoded = self.encoding(table)
         if len(encoded) <= _CHUNK:
             return self._scores(encoded)
-        with ThreadPoolExecutor(machine.usable_cpus()) as threads, threadpool_limits(1):
+        with thread_pool() as threads, threadpool_limits(1):
             return np.concatenate([*threads.map(self._scores, np.split(encoded, range(_CHUNK, len(encoded), _CHUNK)))])
 
     def predict(self, instances: pd.DataFrame | Mapping[str, Any]) -> np.ndarray:
@@ -54,7 +58,9 @@ class Selector:
         return np.array(self.algorithms, object)[self.scores(instances).argmin(axis=1)]
 
     def choose(self, **features: Any) -> str:
-        """An algorithm's name for one instance."""
+        """An algorithm's name for one instance. It warns of a feature or value that it was not trained on."""
+        for doubt in self.domain.doubts(features):
+            warnings.warn(doubt.text, stacklevel=2)
         return self.predict({name: [value] for name, value in features.items()})[0]
 
     def _table(self, instances: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
@@ -64,7 +70,8 @@ class Selector:
             raise PerfcastError(
                 f"the selector needs {', '.join(missing)}. An unknown value is None, or empty on a command line"
             )
-        for name in {name for own in self.encoding.columns if own["kind"] != "label" for name in own["features"]}:
+        numeric = {name for column in self.encoding.columns if column["kind"] != "label" for name in column["features"]}
+        for name in numeric & {*self.features}:
             if not pd.api.types.is_numeric_dtype(table[name]):
                 values = user_table.numbers(table[name])
                 user_table.refuse_first(
@@ -75,6 +82,7 @@ class Selector:
 
     def save(self, folder: Path) -> None:
         plain = {name: getattr(self, name) for name in ("algorithms", "features", "mean_regrets", "weights", "choices")}
+        plain |= {"domain": self.domain.features, "crossovers": self.crossovers and asdict(self.crossovers)}
         write_json(folder / "selector.json", plain | {"encoding": self.encoding.columns})
         if self.forest:
             self.forest.save(folder / "forest.safetensors")
@@ -87,11 +95,24 @@ class Selector:
         folder = Path(folder) / "model" if (Path(folder) / "model").is_dir() else Path(folder)
         if not (folder / "selector.json").exists():
             raise PerfcastError(f"{folder} holds no selector: name the folder that select or the workflow wrote")
-        stored = json.loads((folder / "selector.json").read_text())
-        width = max(len(stored["encoding"]), 1)
-        stored["encoding"] = Encoding(stored["encoding"])
-        if "forest" in stored["weights"]:
-            stored["forest"] = Forest.load(folder / "forest.safetensors", width)
-        if "pairwise" in stored["weights"]:
-            stored["pairwise"] = Pairwise.load(folder / "pairwise", len(stored["algorithms"]), width)
-        return cls(**stored)
+        with reading_stored(folder / "selector.json"):
+            stored = json.loads((folder / "selector.json").read_bytes())
+            width, encoding = max(len(stored["encoding"]), 1), Encoding(stored["encoding"])
+            domain = Domain(stored["domain"]) if "domain" in stored else _domain_of_version_1(folder, encoding)
+            crossovers = Crossovers(**stored["crossovers"]) if stored.get("crossovers") else None
+            selector = cls(**stored | {"encoding": encoding, "domain": domain, "crossovers": crossovers})
+        if "forest" in selector.weights:
+            with reading_stored(path := folder / "forest.safetensors"):
+                selector = replace(selector, forest=Forest.load(path, width))
+        if "pairwise" in selector.weights:
+            with reading_stored(path := folder / "pairwise"):
+                selector = replace(selector, pairwise=Pairwise.load(path, len(selector.algorithms), width))
+        return selector
+
+
+def _domain_of_version_1(folder: Path, encoding: Encoding) -> Domain:
+    """Such a selector stored the values of the features that it uses. Its metrics name the others."""
+    metrics = folder.parent / "metrics.json"
+    with reading_stored(metrics):
+        names = json.loads(metrics.read_bytes()).get("features", []) if metrics.exists() else []
+    return Domain.of_encoding(encoding, names)

@@ -4,6 +4,7 @@ libsvm-official weights classes only. scikit-learn's SVC is LIBSVM with the inst
 trains, and libsvm-official reads the stored text.
 """
 
+import re
 from ctypes import POINTER, c_double
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,7 +69,12 @@ class Svm:
 
     @classmethod
     def load(cls, path: Path) -> "Svm":
-        return cls(path.read_text())
+        text = path.read_text()
+        # LIBSVM takes the count of vectors on trust, and reads past the end of a file that has fewer.
+        whole = re.fullmatch(r".*\ntotal_sv (\d+)\n.*?\nSV\n((?:.*\n)?)", text, re.DOTALL)
+        if not whole or int(whole[1]) != whole[2].count("\n"):
+            raise PerfcastError(f"{path} is damaged: get it again, or make it again")
+        return cls(text)
 
     def _model(self) -> Any:
         with NamedTemporaryFile("w") as file:

@@ -7,23 +7,27 @@ from typing import TypeVar
 import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 
+from perfcast.selection.domain import Domain
 from perfcast.selection.encoding import Encoding
-from perfcast.selection.forest import Forest, fill_missing
+from perfcast.selection.forest import Forest, completed
 from perfcast.selection.pairwise import Pairwise, fit_duals, votes
-from perfcast.selection.problem import Problem, regrets
+from perfcast.selection.problem import Problem, costs, regrets
 from perfcast.selection.selector import Selector
 from perfcast.selection.settings import SelectorSettings
+from perfcast.selection.sweep import Crossovers
 
 _Option = TypeVar("_Option")
 
-MIN_INSTANCES = 20
 _INNER_FOLDS = 3
+MIN_INSTANCES = 2 * _INNER_FOLDS
 _LEAVES = (1, 5)
 _SVM_SHARES = (0.2, 0.0, 0.5, 1.0)
 # An SVM's time grows with the square of its instances and of its algorithms, so both steps take a sample.
 _TUNING_CELLS, _FITTING_CELLS = 5000, 25_000
 _MOST_TUNING, _MOST_FITTING = 900, 3000
 _MOST_VALIDATING = 6000
+# There is an SVM for each pair of algorithms. With many, tuning takes the best few, and with more `auto` does without.
+_MANY_ALGORITHMS, _BEST_FEW, _MOST_PAIRED_ALGORITHMS = 16, 8, 32
 
 
 def _losses(scores: np.ndarray, regret: np.ndarray) -> np.ndarray:
@@ -50,6 +54,8 @@ def _held_out(count: int, predict: Callable[[np.ndarray, np.ndarray], np.ndarray
 
 def _tune_svm(encoded: np.ndarray, regret: np.ndarray, settings: SelectorSettings) -> tuple[float, float]:
     """Gamma, in units of one over the mean squared distance between instances, and cost."""
+    if regret.shape[1] > _MANY_ALGORITHMS:
+        regret = regret[:, regret.mean(axis=0).argsort()[:_BEST_FEW]]
     count = min(len(encoded), _MOST_TUNING, _TUNING_CELLS // regret.shape[1])
     unit, losses = 1 / (2 * float(encoded.var(axis=0).sum())), {}
     for gamma, cost in itertools.product(settings.gammas, settings.costs):
@@ -63,18 +69,28 @@ def _tune_svm(encoded: np.ndarray, regret: np.ndarray, settings: SelectorSetting
     return _settle(losses)
 
 
-def train(problem: Problem, settings: SelectorSettings, seed: int) -> Selector:
+def train(problem: Problem, settings: SelectorSettings, seed: int, swept: str | None = None) -> Selector:
+    """`swept` names the feature along which the instances form a sweep, if they do."""
     problem = problem.take(np.random.default_rng(seed).permutation(len(problem.features)))  # so any start is a sample
     encoding = Encoding.fit(problem.features)
     encoded = encoding(problem.features)
-    seconds = fill_missing(encoded, problem.seconds(), seed)
-    regret = regrets(seconds, problem.objective)
-    base = problem.algorithms, encoding.features(), encoding, regret.mean(axis=0).tolist()
-    if len(encoded) < MIN_INSTANCES or not encoding.columns:
+    seconds = completed(encoded, problem.seconds(), seed)
+    regret, excess = regrets(seconds, problem.objective), costs(seconds, problem.objective)
+    excess = excess - excess.min(axis=1, keepdims=True)
+    base = problem.algorithms, encoding.features(), encoding, excess.mean(axis=0).tolist(), Domain.of(problem.features)
+    if swept and settings.model == "auto":
+        crossovers = Crossovers.fit(problem.features[swept], seconds)
+        if crossovers.limits:
+            return Selector(base[0], [swept], *base[2:], crossovers=crossovers, choices={"model": "crossovers"})
+        return Selector(*base, choices={"model": "single best", "reason": "no crossover stands out from the noise"})
+    if not encoding.columns:
+        return Selector(*base, choices={"model": "single best", "reason": "no feature varies"})
+    if len(encoded) < MIN_INSTANCES:
         return Selector(*base, choices={"model": "single best", "reason": "too little data"})
 
     count, most = min(len(encoded), _MOST_VALIDATING), min(_MOST_FITTING, _FITTING_CELLS // regret.shape[1])
-    gamma, cost = _tune_svm(encoded, regret, settings) if settings.model != "forest" else (0, 0)
+    has_svm = settings.model == "svm" or (settings.model == "auto" and regret.shape[1] <= _MOST_PAIRED_ALGORITHMS)
+    gamma, cost = _tune_svm(encoded, regret, settings) if has_svm else (0, 0)
 
     def forest(rows: np.ndarray, leaf: int, trees: int) -> Forest:
         # A few costly instances make up most regret. Log times tell how the algorithms compare on all the others.
@@ -91,10 +107,10 @@ def train(problem: Problem, settings: SelectorSettings, seed: int) -> Selector:
         by_leaf = {own: held_out(lambda rows, own=own: forest(rows, own, settings.trees // 5 + 1)) for own in _LEAVES}  # type: ignore[misc]
         leaf = _settle({own: _losses(by_leaf[own], regret[:count]) for own in _LEAVES})
         scores["forest"] = by_leaf[leaf]
-    if settings.model != "forest":
+    if has_svm:
         scores["pairwise"] = held_out(pairwise)
     weights, losses = _blend(scores, regret[:count])
-    single = _held_out(count, lambda train, test: np.tile(regret[train].mean(axis=0), (len(test), 1)))
+    single = _held_out(count, lambda train, test: np.tile(excess[train].mean(axis=0), (len(test), 1)))
     if losses.mean() >= _losses(single, regret[:count]).mean():
         return Selector(*base, choices={"model": "single best", "reason": "no model beat it in cross-validation"})
 

@@ -23,4 +23,4 @@ def loss(trained: TimingResults, tested: TimingResults, names: Mapping[str, str]
         return None
     numbers = np.array([test.algorithms.index(there[place]) for place in shared])
     chosen = numbers[selector.scores(test.features)[:, shared].argmin(axis=1)]
-    return evaluate(test, chosen, chosen, 0)["loss_under_oracle"]
+    return evaluate(test, chosen, 0)["loss_under_oracle"]

@@ -10,12 +10,13 @@ from tempfile import TemporaryFile
 from threading import Timer
 
 from perfcast import machine
-from perfcast.commands import check_runnable, kill_group
+from perfcast.commands import check_runnable
 from perfcast.errors import PerfcastError
 from perfcast.measuring.placement import take
 from perfcast.measuring.settings import Instance, Placement, Sampler
 from perfcast.measuring.shards import write_shard
 from perfcast.measuring.trials import Subject
+from perfcast.processes import exit_code, kill_group
 from perfcast.studies.settings import PLACEHOLDER, Commands
 from perfcast.toolchain.programs import search_path
 
@@ -63,13 +64,16 @@ class CommandSubject(Subject):
                 start_new_session=True,
             )
             # Waiting with a timeout would poll, and round the time up to the next poll.
-            timer = Timer(own.timeout, kill_group, [process.pid])
+            timer = Timer(own.timeout, kill_group, [process])
             timer.start()
             try:
-                status, seconds = process.wait(), time.perf_counter() - start
+                exit_code(process)
+                seconds = time.perf_counter() - start
             finally:
                 timer.cancel()
-                kill_group(process.pid)
+                timer.join()
+                kill_group(process)
+                status = process.wait()
             tails = (
                 os.pread(file.fileno(), _TAIL_BYTES, max(file.seek(0, 2) - _TAIL_BYTES, 0))
                 for file in (printed, errors)

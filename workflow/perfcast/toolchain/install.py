@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from perfcast.errors import PerfcastError, reported
-from perfcast.output import write_json
+from perfcast.output.files import write_json
 from perfcast.toolchain.programs import INSTALLED, PINS, valgrind_description
 
 _RECORD = INSTALLED / "perfcast.json"

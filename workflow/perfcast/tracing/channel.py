@@ -15,12 +15,14 @@ from perfcast.cache.accesses import Accesses
 from perfcast.cache.jit import kernel
 from perfcast.tracing.tool import HEADER_BYTES, SLOT_EVENTS, SLOTS
 
-_HEADER = struct.Struct("5Q4096s")
+_HEADER = struct.Struct("4Q4096s")
+_CREDENTIALS = struct.Struct("3i")  # process, user and group
 
 
 class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
         memory = os.memfd_create("perfcast-ring")
         try:
             os.ftruncate(memory, HEADER_BYTES + SLOTS * SLOT_EVENTS * 8)
@@ -29,8 +31,8 @@ class Channel:
                 socket.send_fds(connection, [b"\0"], [memory], socket.MSG_NOSIGNAL)
         finally:
             os.close(memory)
-        self.started = self._receive() is not None  # False after a fork that failed
-        *_, self.pid, self.parent_pid, program = _HEADER.unpack_from(self._ring)
+        self.pid = self._first_sender()  # 0 after a fork that failed
+        *_, self.is_forked, program = _HEADER.unpack_from(self._ring)
         self.program = Path(program.partition(b"\0")[0].decode(errors="replace")).name
 
     @property
@@ -52,6 +54,15 @@ class Channel:
         if last_slot == slot:  # else it was killed after it sent a slot and before it began the next
             _decode(slots[slot, :length], *batch)
             yield batch.part(0, length)
+
+    def _first_sender(self) -> int:
+        """Its process id as the kernel gives it. The id that a process knows may be that of another PID namespace."""
+        with suppress(ConnectionResetError):
+            message, ancillary, *_ = self._connection.recvmsg(4, socket.CMSG_SPACE(_CREDENTIALS.size))
+            if message:
+                self._connection.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, False)
+                return _CREDENTIALS.unpack(ancillary[0][2])[0]
+        return 0
 
     def _receive(self) -> int | None:
         # A process that ends with our bytes unread resets the connection, after all that it sent is read.

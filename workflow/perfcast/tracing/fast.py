@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from perfcast.commands import kill_group
 from perfcast.errors import PerfcastError
+from perfcast.processes import exit_code, kill_group
 from perfcast.toolchain.programs import find_valgrind
 from perfcast.tracing.channel import Channel
 from perfcast.tracing.recording import Recording
@@ -40,11 +40,11 @@ def run(program: Program, recording: Recording) -> None:
             try:
                 while not images.failures and not recording.must_stop(program.time_limit):
                     # Look before accepting: whatever has ended by now has already connected its successors.
-                    ended = root.poll() is not None and not images.any_running()
+                    ended = exit_code(root, wait=False) is not None and not images.any_running()
                     if not images.accept(listener) and ended:
                         break
             finally:
-                kill_group(root.pid)
+                kill_group(root)
                 images.stop()
         messages = "".join(log.read_text(errors="replace") for log in Path(logs).iterdir())
     if images.failures:
@@ -84,11 +84,11 @@ class _Images:
         try:
             with connection:
                 channel = Channel(connection)
-                if not channel.started:
+                if not channel.pid:
                     return
                 with suppress(psutil.NoSuchProcess):
                     self._processes[channel.pid] = psutil.Process(channel.pid)
-                if not channel.parent_pid:
+                if not channel.is_forked:
                     self._arrivals.append(channel.pid)
                 batches = channel.batches()
                 self._recording.record(batches, channel.program)

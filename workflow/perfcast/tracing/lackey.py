@@ -6,8 +6,8 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from perfcast.commands import kill_group
 from perfcast.errors import PerfcastError
+from perfcast.processes import exit_code, kill_group
 from perfcast.tracing.formats.lackey import Log
 from perfcast.tracing.recording import Recording
 from perfcast.tracing.settings import Program
@@ -29,16 +29,17 @@ def run(program: Program, recording: Recording) -> None:
 
         def on_time_limit() -> None:
             recording.stopped = "time_limit"
-            kill_group(root.pid)
+            kill_group(root)
 
         timer = threading.Timer(program.time_limit or threading.TIMEOUT_MAX, on_time_limit)
         timer.start()
         try:
             recording.record(log.batches(pipe), Path(program.command[0]).name)
-            exit_code = None if recording.stopped else root.wait()
+            code = None if recording.stopped else exit_code(root)
         finally:
             timer.cancel()
-    check_outcome(program, exit_code, "\n".join(log.messages))
+            timer.join()
+    check_outcome(program, code, "\n".join(log.messages))
     # A pipe loses nothing, so a count below the footer's only means that the program recovered from faults.
     if not recording.stopped and log.what_is_missing() and log.footer is None:
         raise PerfcastError(

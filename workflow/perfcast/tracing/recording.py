@@ -3,10 +3,12 @@
 import threading
 import time
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from perfcast.cache.accesses import Accesses
-from perfcast.cache.profile import Profile, Windows
+from perfcast.cache.profile import Profile, Windows, columns
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import MissWriter
 from perfcast.progress import Progress
@@ -18,6 +20,7 @@ class Image:
     program: str
     instructions: int = 0
     data_accesses: int = 0
+    cold_misses: dict[str, dict[str, int]] = field(default_factory=dict)  # by stream, and then by line size
 
 
 class Recording:
@@ -36,9 +39,13 @@ class Recording:
             image = Image(len(self.images), program)
             self.images.append(image)
 
+        caches = columns(self.settings)
+        cold_misses = np.zeros(len(caches), np.int64)
+
         def emit(windows: Windows) -> None:
             image.instructions += int(windows.instructions.sum())
             image.data_accesses += int(windows.data_accesses.sum())
+            cold_misses[:] += windows.cold_misses.sum(axis=0)
             self._writer.add(image.process, windows)
 
         profile = Profile(self.settings, emit)
@@ -52,6 +59,8 @@ class Recording:
                 self.stopped = "max_instructions"
                 break
         profile.finish()
+        for (stream, line_bytes, _), count in zip(caches, cold_misses, strict=True):
+            image.cold_misses.setdefault(stream, {})[str(line_bytes)] = int(count)
 
     def must_stop(self, time_limit: float | None) -> bool:
         """The time limit runs from the program's start, so building the tool takes none of it."""

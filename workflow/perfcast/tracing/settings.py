@@ -19,3 +19,10 @@ class Program(Settings):
     stdout: Path | None = None
     exit_codes: Several[Count] = (0,)
     time_limit: PositiveReal | None = None
+
+    def paths(self) -> list[Path]:
+        """All that it may take for a file: its standard streams, its arguments, and what follows = in them."""
+        program, *arguments = self.command
+        words = [*[program] * ("/" in program), *arguments, *(word.partition("=")[2] for word in arguments)]
+        streams = [self.stdin or Path("/dev/stdin"), self.stdout or Path("/dev/stdout")]
+        return [*streams, *((self.cwd or Path()) / word for word in words if word)]

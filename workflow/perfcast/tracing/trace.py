@@ -11,6 +11,7 @@ from perfcast import machine
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import miss_table
 from perfcast.errors import PerfcastError, naming
+from perfcast.output.files import refuse_inputs
 from perfcast.progress import Progress
 from perfcast.toolchain.programs import find_valgrind, version
 from perfcast.tracing import fast, formats, lackey
@@ -34,6 +35,7 @@ def trace(
     program: Program, output: str | Path, cache: CacheSettings | None = None, tracer: Tracer = "fast"
 ) -> dict[str, Any]:
     """Run a program under Valgrind and write its miss table. Returns the facts stored with the table."""
+    refuse_inputs([Path(output)], program.paths())
     facts = {"tracer": tracer, "valgrind": version(find_valgrind()), "machine": machine.describe()}
     with _recording(Path(output), cache or CacheSettings(), facts) as recording:
         _TRACERS[tracer](program, recording)
@@ -48,8 +50,7 @@ def misses(
     allow_partial: bool = False,
 ) -> dict[str, Any]:
     """Write the miss table of a saved trace; "-" is standard input. Returns the facts stored with it."""
-    if Path(saved).resolve() == Path(output).resolve():
-        raise PerfcastError(f"the output would replace the trace {saved}: name another file")
+    refuse_inputs([Path(output)], [Path("/dev/stdin" if saved == "-" else saved)])
     name = "standard input" if saved == "-" else Path(saved).name
     facts: dict[str, Any] = {}
     with (

@@ -6,14 +6,18 @@ import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 
-from perfcast.commands import check_runnable, kill_group
+from perfcast.commands import check_runnable
 from perfcast.errors import PerfcastError
+from perfcast.processes import end_with_parent, kill_group
 from perfcast.toolchain.programs import find_valgrind, search_path
 from perfcast.tracing.settings import Program
 
+MAX_THREADS = 4000  # alive at once, in one process. Valgrind runs out of memory mappings not far above.
 _OPTIONS = (
+    f"--max-threads={MAX_THREADS + 2}",  # it keeps two slots for itself
     "--command-line-only=yes",  # VALGRIND_OPTS and .valgrindrc would change what is counted
     "--vgdb=no",
     "--fair-sched=try",  # else a spinning thread can starve the one that it waits for
@@ -47,11 +51,12 @@ def running(
             stdout=files.enter_context(program.stdout.open("wb")) if program.stdout else None,
             pass_fds=keep_fds,
             start_new_session=True,
+            preexec_fn=partial(end_with_parent, os.getpid()),
         )
     try:
         yield process
     finally:
-        kill_group(process.pid)
+        kill_group(process)
         process.wait()
 
 
@@ -70,6 +75,10 @@ def check_outcome(program: Program, exit_code: int | None, messages: str) -> Non
         raise PerfcastError(
             f"{name} ran an instruction that Valgrind doesn't know, such as AVX-512 or SVE (SIGILL).\n"
             "Recompile it and its libraries without -march=native: use -march=x86-64-v3, or -march=armv8-a."
+        )
+    if "Max number of threads is too low" in messages:
+        raise PerfcastError(
+            f"{name} has more than the {MAX_THREADS:,} threads at once that can be traced: give it fewer"
         )
     if failure:
         raise PerfcastError(f"Valgrind failed while running {name}: {failure[0]}")

@@ -40,7 +40,7 @@ def _base(head: bytes) -> int:
 
 
 class Hexadecimal(TextReader):
-    RECORD = rb"(0x)?[0-9a-f]+\s*(#.*)?"
+    RECORD = rb"(0x)?[0-9a-f]{1,40}\s*(#.*)?"
     EXPECTED = "an address in hexadecimal"
     BASE = 16
 

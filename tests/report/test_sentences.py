@@ -1,0 +1,225 @@
+"""Each sentence of the reports, on an input that was built to make it false."""
+
+import json
+import math
+import re
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from perfcast.cache.summary import summarise
+from perfcast.forecast.forecast import forecast
+from perfcast.forecast.forecaster import Forecaster
+from perfcast.forecast.settings import ForecastSettings
+from perfcast.report import gemm, kernels, outlook, portfolio, predictability, selection, transfer
+from perfcast.report.blocks import Answer
+from perfcast.report.numbers import percent
+from perfcast.results import Results
+from perfcast.tables import read_facts, write_table
+from small_inputs import write_addresses, write_rates, write_timings
+
+MIB = 2**20
+
+
+def said(blocks):
+    return " ".join(text for block in blocks if isinstance(block, Answer) for text in (block.text, *block.items))
+
+
+@pytest.fixture
+def profiled(tmp_path, in_process):
+    def run(addresses, *options):
+        trace = write_addresses(tmp_path / "t.hex", addresses)
+        return in_process("misses", trace, "-o", "t.parquet", "--report", "out", *options)
+
+    return run
+
+
+def sweeps(size, count, line=2**16):
+    """Large lines keep the trace short."""
+    return [*range(0, size, line)] * count
+
+
+@pytest.mark.parametrize(
+    ("addresses", "options", "answer", "is_enough"),
+    [
+        (sweeps(1536 * MIB, 3), [], "more than 1 GiB, the largest size simulated: data", False),
+        (sweeps(1536 * MIB, 1), [], "512 KiB or less: data", True),
+        (sweeps(33 * MIB, 9), [], "between 32 and 64 MiB: data", True),
+        (sweeps(33 * MIB, 9), ["--cache-bytes", "3M"], "not known, as only 3 MiB was simulated: data", False),
+        (sweeps(33 * MIB, 9), ["--cache-bytes", "48M"], "48 MiB or less: data", True),
+        (sweeps(MIB, 99) + sweeps(9 * MIB, 9), ["--cache-bytes", "1M,2M,4M,8M"], "more than 8 MiB, the largest", False),
+    ],
+    ids=["too large", "read once", "a range", "one size", "one that is enough", "a plateau"],
+)
+def test_cache_is_enough_only_where_misses_level_off(profiled, addresses, options, answer, is_enough):
+    text = profiled(addresses, "--line-bytes", "64K", *options)
+    assert f"- {answer}" in text
+    assert ("This much cache is enough" in text) == is_enough
+
+
+def test_a_table_without_cold_misses_claims_only_what_it_shows(profiled, in_process, tmp_path):
+    """As format version 1 wrote them. One sweep and three over more than the largest cache look alike there."""
+    for addresses, answer in (
+        (sweeps(1536 * MIB, 3), "not known, as a cache above 1 GiB"),
+        (sweeps(33 * MIB, 9), "between 32 and 64 MiB"),
+    ):
+        profiled(addresses, "--line-bytes", "64K")
+        facts = read_facts("t.parquet")
+        del facts["processes"][0]["cold_misses"]
+        write_table(tmp_path / "old.parquet", pd.read_parquet("t.parquet"), facts)
+        assert f"- {answer}" in in_process("report", "old.parquet", "-o", "out")
+
+
+def test_the_kind_of_cache_is_named_with_each_figure(profiled):
+    strided = [*range(0, 64 * 4096, 4096)] * 100
+    text = profiled(strided, "--line-bytes", "64")
+    assert (
+        "In a fully associative LRU cache with 64 B lines, the share of accesses that miss is: - data: 1% in 32" in text
+    )
+    assert re.search("enough for t.hex, if it is a fully associative LRU cache .* - between 2 and 4 KiB: data", text)
+    assert "Real caches are set-associative" in text
+    text = profiled(strided, "--line-bytes", "64", "--ways", "8")
+    assert "8-way LRU cache with 64 B lines, the share of accesses that miss is: - data: 100% in 32 KiB" in text
+    assert "between 128 and 256 KiB: data" in text
+    assert "fully associative" not in text
+
+
+def test_a_part_of_a_run_is_not_called_the_run(in_process, tmp_path):
+    (tmp_path / "t.din").write_text("2 1000\n0 8000\n" * 500)
+    limits = ("--skip-instructions", "100", "--max-instructions", "200")
+    text = in_process("misses", "t.din", "-o", "t.parquet", "--report", "out", "--line-bytes", "64", *limits)
+    assert "There are 200 instructions and 200 data accesses in the counted part of t.din." in text
+    assert "its first 100 instructions were skipped, and it was stopped at its limit of instructions" in text
+    assert "starts empty" not in (tmp_path / "out/report.html").read_text()
+    assert summarise(tmp_path / "t.parquet").need("data", 64, 0.001) == (None, 512)
+
+
+def test_the_window_that_is_suggested_gives_what_is_promised(in_process, tmp_path):
+    (tmp_path / "t.din").write_text("2 1000\n" * 34_567)
+    window, count = re.search(
+        r"--window (\d+) would give ([\d,]+)\.", in_process("misses", "t.din", "-o", "t")
+    ).groups()
+    assert "--window" not in in_process("misses", "t.din", "-o", "t", "--window", window)
+    whole = pd.read_parquet("t").query(f"instructions == {window}")
+    assert whole.window.nunique() == int(count.replace(",", ""))
+    (tmp_path / "t.din").write_text("2 1000\n" * 9)
+    assert "--window" not in in_process("misses", "t.din", "-o", "t", "--window", "1")
+
+
+def pair(blas, carma, chosen):
+    shapes = pd.DataFrame({"m": range(len(blas)), "k": 1, "n": 1})
+    return gemm.answer(shapes.assign(blas=blas, carma=carma, chosen=chosen), "MKL", "Here, ")
+
+
+@pytest.mark.parametrize("noise", [0.02, 0.06])
+def test_two_algorithms_that_hardly_differ_are_not_set_beside_the_papers(noise):
+    rng = np.random.default_rng(0)
+    text = pair(*rng.lognormal(4, noise, (2, 100)), rng.choice(["mkl", "carma"], 100))
+    assert "MKL and CARMA hardly differ" in text
+    assert "isn't worth it" in text
+    assert "paper" not in text
+
+
+def test_a_pair_that_differs():
+    text = pair([10, 13] * 50, [13, 10] * 50, ["carma", "mkl"] * 50)
+    assert re.search(r"leads by 30.0% .* selection is 14.0% \(.*loses 0.0% .* the paper's lost 1.1% to 1.5%", text)
+    assert re.search(
+        r"leads by 30.0% .* isn't worth it on this evidence: use CARMA", pair([10] * 99, [13] * 99, "carma")
+    )
+
+
+def test_a_forced_kernel_is_named_in_each_sentence_with_a_ratio(version_1, tmp_path):
+    folder = Results(shutil.copytree(version_1, tmp_path / "first")).gemm("local")
+    table = folder.portfolio("float64").table("timings")
+    facts = read_facts(table)
+    assert re.fullmatch(r" with OpenBLAS on its \w+ kernels", kernels.forced(facts))
+    facts["set_up"]["forced_kernels"] = {"openblas": "OPENBLAS_CORETYPE=Haswell"}
+    write_table(table, pd.read_parquet(table), facts)
+    sentences = re.split(r"(?<=\.) (?=[A-Z])", said(portfolio.blocks(folder, ["float64"], "", "", "")))
+    ratios = [sentence for sentence in sentences if re.search("times OpenBLAS|always using|worth it", sentence)]
+    assert len(ratios) == 2
+    assert all("OPENBLAS_CORETYPE=Haswell" in sentence and facts["machine"]["cpu"] in sentence for sentence in ratios)
+    assert not kernels.forced(facts, ["mkl"])
+
+
+def test_a_stored_selector_of_version_1_is_set_against_the_hardest_algorithm(version_1):
+    folder = Results(version_1).gemm("local").portfolio("float64")
+    stored, now = json.loads((folder.selector / "metrics.json").read_text()), selection.read_metrics(folder)
+    gains = {name: own["gain_over"]["value"] for name, own in stored["algorithms"].items()}
+    assert now["gain_over_single_best"]["value"] == pytest.approx(min(gains.values()))
+    assert now["single_best"] == min(gains, key=gains.get)
+    assert now["loss_under_oracle"]["value"] == pytest.approx(stored["loss_under_oracle"]["value"])
+
+
+def scores(half_width=0.05, **models):
+    rows = [(f"s{place}", model, score) for model, row in models.items() for place, score in enumerate(row)]
+    table = pd.DataFrame(rows, columns=["series", "model", "log_likelihood"])
+    return table.assign(low=table.log_likelihood - half_width, high=table.log_likelihood + half_width)
+
+
+def test_a_series_is_hard_only_if_no_model_predicts_it():
+    text = said(predictability.answers(scores(marginal=[-4, -4, -4], lstm=[-1, -1, -4], delta=[-3, -3, -0.5])))
+    assert (
+        "lstm scores -2.00 nats a window on average over the 3 series, the highest of 3 models, against -2.17" in text
+    )
+    assert "Easy to predict: s2 1.05 (4.36), s0 1.08" in text
+    assert "Hard" not in text
+
+
+def test_nor_is_it_graded_without_evidence():
+    assert "predict" not in said(predictability.answers(scores(uniform=[-5.5], marginal=[-4])))
+    assert "Too uncertain to grade: s0" in said(predictability.answers(scores(2, lstm=[-2.5])))
+    text = said(predictability.answers(scores(lstm=[-800])))
+    assert "highest" not in text
+    assert "Hard to predict: s0 1000.00" in text
+
+
+def test_five_inputs_of_one_program_are_not_five_programs():
+    table = scores(lstm=[-1, -1.1, -1.2, -1.1, -1, -3, -3.1, -3.2, -3.1, -3])
+    groups = {name: "C" if place < 5 else "Fortran" for place, name in enumerate(table.series)}
+    *_, differences = predictability.groups(table, groups, {name: name for name in groups})
+    assert differences.frame.Verdict.tolist() == ["C is more predictable"]
+    two_each = {name: f"{group} {place % 2}" for place, (name, group) in enumerate(groups.items())}
+    *_, differences = predictability.groups(table, groups, two_each)
+    assert differences.frame.Verdict.tolist() == ["can't tell: a group has fewer than 5 programs"]
+
+
+def test_the_coverage_that_is_quoted_is_that_of_the_printed_intervals(tmp_path):
+    rates = pd.read_csv(write_rates(tmp_path / "r.csv", 300)).miss_rate.round(1).to_numpy()  # few values, many ties
+    pd.DataFrame({"miss_rate": rates}).to_csv(tmp_path / "r.csv", index=False)
+    settings = ForecastSettings.parse({"models": "mixer", "mixer": {"steps": 60}, "horizon": 1})
+    forecast([tmp_path / "r.csv"], tmp_path / "out", settings=settings)
+    printed = Forecaster.load(tmp_path / "out").forecast_all(rates).query("240 <= window < 300")
+    held = ((printed.low <= rates[240:]) & (rates[240:] <= printed.high)).mean()
+    assert f"intervals held {held:.1%} of next windows" in next(outlook.forecasts(tmp_path / "out/forecaster")).text
+
+
+@pytest.mark.parametrize(
+    ("misses", "saying"),
+    [
+        ([0, 0, 0, 0, 7, 0], "from none with an equal split to 7."),
+        ([100, 90, 80, 50, 60, 40], "by -40.0% against an equal split. Against the better way .* by \\+20.0%"),
+    ],
+)
+def test_sharing_a_cache(tmp_path, misses, saying):
+    policies = ["equal", "best_fixed", "last_window", "last_window_with_refills", "forecast", "oracle"]
+    rows = pd.DataFrame({"mix": "a, b", "policy": policies, "misses": misses})
+    write_table(tmp_path / "p.parquet", rows, {"cache_bytes": 4096, "allocations": 4})
+    assert re.search(f"In a simulation of 1 mix .*{saying}", said(outlook.partitioning(tmp_path / "p.parquet")))
+
+
+def test_a_move_that_cannot_be_scored_is_not_said_to_lose_nothing():
+    losses = {("a", "b"): 0.2, ("b", "a"): None}
+    table, answer = transfer._matrix("x", "X", {"a": "a", "b": "b"}, lambda *move: percent(losses.get(move, 0.1)))
+    assert (str(table.frame["On a"][1]), math.isnan(table.frame["On a"][1].value)) == ("n/a", True)
+    assert "Of the moves that could be scored" in answer.text
+
+
+def test_the_command_that_is_printed_works_and_the_page_keeps_the_path_to_itself(in_process, tmp_path):
+    output = tmp_path / "private/selector"
+    text = in_process("select", write_timings(tmp_path / "t.csv"), "-o", output)
+    words = re.search(r"perfcast (choose .*VALUE)", text)[1].replace("VALUE", "8").split()
+    assert in_process(*words) == "small"
+    assert "private" not in (output / "report.html").read_text()

@@ -1,0 +1,332 @@
+"""What `select` advises, on tables that were built to mislead it."""
+
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from perfcast.errors import PerfcastError
+from perfcast.report import verdicts
+from perfcast.selection.evaluation import evaluate
+from perfcast.selection.intervals import Design
+from perfcast.selection.problem import Problem
+from perfcast.selection.regions import regions
+from perfcast.selection.repeats import repeat_groups
+from perfcast.selection.select import read_problem, select
+from perfcast.selection.selector import Selector
+from perfcast.selection.settings import SelectorSettings
+from perfcast.selection.times import is_higher_better
+
+QUICK = SelectorSettings(trees=40, costs=[2], gammas=[2])
+
+
+@pytest.fixture
+def advise(tmp_path):
+    """The metrics for a table, with the report's opening answers under `said`."""
+
+    def run(table, settings=QUICK, **options):
+        table.to_csv(tmp_path / "t.csv", index=False)
+        metrics = select(tmp_path / "t.csv", tmp_path / "out", settings, **options)
+        answers = list(verdicts.selection(metrics, ""))
+        return metrics | {"said": " ".join(text for answer in answers for text in (answer.text, *answer.items))}
+
+    return run
+
+
+def long(wide, algorithms="ab"):
+    features = list(wide.columns.drop([*algorithms]))
+    return wide.melt(features, var_name="algorithm", value_name="seconds")
+
+
+def problem_of(seconds, objective="relative", **features):
+    features = pd.DataFrame(features or {"x": range(len(seconds))})
+    return Problem(features, features, [*"abcde"[: len(seconds[0])]], np.array([seconds], float), objective)
+
+
+def noise(count, seed=0):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame({"n": rng.integers(10**6, size=count)} | {name: rng.lognormal(0, 0.2, count) for name in "ab"})
+
+
+def test_the_gain_is_over_the_algorithm_that_is_hardest_to_beat():
+    """`a` is the fastest most often and loses the least share of speed, but where it loses it is 100 times slower."""
+    seconds = [[1, 1.5, 9]] * 30 + [[100, 1.5, 1]] * 10
+    chosen = np.argmin(seconds, axis=1)
+    metrics = evaluate(problem_of(seconds), chosen, 0)
+    assert (metrics["single_best"], metrics["gain_over_single_best"]["value"]) == ("b", pytest.approx(0.5))
+    assert metrics["single_best_loss_under_oracle"]["value"] == pytest.approx(0.99 / 4)
+    assert "50.0% (" in verdicts.gain(metrics)
+    assert "faster than always using b, the single algorithm that is hardest to beat" in verdicts.gain(metrics)
+
+    seconds = [[1, 4]] * 30 + [[1000, 990]] * 10
+    in_total = evaluate(problem_of(seconds, "total"), np.argmin(seconds, axis=1), 0)
+    assert (in_total["single_best"], in_total["gain_over_single_best"]["value"]) == ("b", pytest.approx(90 / 9930))
+    assert "in total time" in verdicts.gain(in_total)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_algorithm_is_harder_to_beat_than_the_one_named(seed):
+    rng = np.random.default_rng(seed)
+    problem = problem_of(rng.lognormal(0, 1, (30, 5)), ["relative", "total"][seed % 2])
+    metrics = evaluate(problem, rng.integers(5, size=30), 0)
+    for end in ("value", "low"):
+        assert metrics["gain_over_single_best"][end] == min(
+            own["gain_over"][end] for own in metrics["algorithms"].values()
+        )
+
+
+def test_noise_is_seldom_worthwhile_although_folds_share_training_data():
+    """A nearest-neighbour selector makes the folds' scores move together, as any flexible model does."""
+    claims = 0
+    for seed in range(200):
+        rng = np.random.default_rng(seed)
+        seconds, x, folds = rng.lognormal(0, 0.2, (120, 2)), rng.random(120), np.arange(120) % 5
+        distances = np.where(folds[:, None] == folds, np.inf, np.abs(x[:, None] - x))
+        chosen = seconds[distances.argmin(axis=1)].argmin(axis=1)
+        claims += evaluate(problem_of(seconds), chosen, 0, Design(folds=5))["algorithms"]["a"]["gain_over"]["low"] > 0
+    assert claims <= 5
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_table_of_noise(advise, seed):
+    metrics = advise(long(noise(200, seed)))
+    assert not metrics["worthwhile"]
+    assert "faster than" not in metrics["said"]
+    assert "rule of thumb" not in metrics["said"]
+
+
+def test_no_mistake_on_a_few_instances_is_no_proof_of_none():
+    metrics = evaluate(problem_of([[1, 2], [2, 1]] * 6), np.array([0, 1] * 6), 0)
+    assert metrics["loss_under_oracle"]["value"] == 0
+    assert 0.05 < metrics["loss_under_oracle"]["high"] < 0.2
+
+
+@pytest.mark.parametrize(
+    ("seconds", "chosen", "saying"),
+    [
+        ([[1, 1.001], [1.001, 1]] * 50, [0, 1] * 50, "isn't worth it on this evidence: use a"),
+        ([[1, 9], [9, 1]] * 6, [0, 1] * 4 + [1, 0] * 2, "can't tell"),
+        ([[1, 9], [9, 1]] * 6, [0] * 12, "can't tell"),
+        ([[1, 9], [9, 1]] * 2, [0, 1] * 2, "too early to tell"),
+        ([[1, np.inf], [np.inf, 1]] * 20, [0, 1] * 20, "faster than .* with a tenfold penalty for each failed run"),
+    ],
+)
+def test_no_and_cannot_tell(seconds, chosen, saying):
+    assert re.search(saying, verdicts.gain(evaluate(problem_of(seconds), np.array(chosen), 0)))
+
+
+def test_no_winner_without_a_majority(advise):
+    """Above 100, three algorithms take turns at being fastest by a hair."""
+    sizes = np.arange(1, 201)
+    wide = pd.DataFrame({"n": sizes, "a": np.where(sizes <= 100, 1, 9)})
+    for place, name in enumerate("bcd"):
+        wide[name] = np.where(sizes <= 100, 9, 1 + 0.01 * (sizes % 3 != place))
+    said = advise(long(wide, "abcd"))["said"]
+    assert "a where n ≤ 100 (the fastest on 100 of 100)" in said
+    assert re.search(r"no clear winner where n > 100 \(\w loses least, and is the fastest on 34 of 100\)", said)
+
+
+def test_a_rule_on_a_feature_with_gaps():
+    sizes = np.array([*range(1, 91), *[np.nan] * 30])
+    seconds = np.array([[1, 9, 9]] * 30 + [[9, 1, 2]] * 30 + [[9, 2, 1]] * 60)
+    rules = {rule["algorithm"]: rule["where"] for rule in regions(problem_of(seconds, n=sizes))}
+    assert rules == {"a": ["n ≤ 30"], "b": ["n > 30 and ≤ 60"], "c": ["n > 60 or unknown"]}
+
+
+def test_gaps_in_the_best_algorithms_timings_are_no_gain_over_it(advise):
+    wide = noise(150).assign(a=1.0, b=2.0, c=3.0)
+    wide.loc[::3, "a"] = np.nan
+    metrics = advise(long(wide, "abc"))
+    assert (metrics["single_best"], metrics["worthwhile"]) == ("a", False)
+    assert "with a's time estimated on the 50 that lack one" in metrics["said"]
+
+
+def repeated(counter, values=None, sizes=30, seed=0):
+    """Each size favours an algorithm by chance, which says nothing of any other size."""
+    rng = np.random.default_rng(seed)
+    wide = noise(sizes, seed).loc[np.repeat(range(sizes), 10)].reset_index(drop=True)
+    wide[["a", "b"]] *= rng.lognormal(0, 0.01, (len(wide), 2))
+    return wide.assign(**{counter: np.tile(range(10), sizes) if values is None else values})
+
+
+def test_a_counter_of_repeats_is_no_feature(advise):
+    metrics = advise(long(repeated("Rep")))
+    assert (metrics["features"], metrics["instances"], metrics["worthwhile"]) == (["n"], 30, False)
+    assert "Rows that differ only in rep are taken as repeats" in metrics["said"]
+
+
+@pytest.mark.parametrize(
+    ("table", "options"),
+    [
+        (repeated("rep"), {"features": ["n", "rep"]}),
+        (repeated("Durchlauf"), {}),
+        (repeated("host", [*"pqrstuvwxy"] * 30), {}),
+        (repeated("started", np.arange(300) * 7.3).assign(pid=np.arange(300) * 11 % 307), {}),
+        (repeated("instance", range(300)), {}),
+    ],
+    ids=["listed", "in another language", "a label", "two stamps", "an instance each"],
+)
+def test_nor_do_repeats_under_any_other_name_show_a_gain(advise, table, options):
+    metrics = advise(long(table), **options)
+    assert metrics["grouped_despite"] == sorted({*metrics["features"]} - {"n"})
+    assert not metrics["worthwhile"]
+
+
+def test_but_a_real_feature_that_looks_like_a_counter_does(advise, tmp_path):
+    wide = repeated("threads").assign(a=lambda own: 1 + own.threads, b=4.0)
+    metrics = advise(long(wide))
+    assert metrics["worthwhile"]
+    assert "threads" not in (metrics["grouped_despite"] or ())
+    sizes = repeated("iteration", np.tile(np.arange(1, 11), 30))
+    long(sizes.assign(a=sizes.a * sizes.iteration, b=sizes.b * sizes.iteration)).to_csv(tmp_path / "t.csv", index=False)
+    problem = read_problem(tmp_path / "t.csv")
+    assert (list(problem.features), repeat_groups(problem)) == (["n", "iteration"], None)
+
+
+HINDSIGHT = {
+    "a_stddev": lambda own: 0.1 * own.a,
+    "Time A (ms)": lambda own: 1000 * own.a,
+    "a / b": lambda own: own.a / own.b,
+    "speedup": lambda own: own.b / own.a,
+    "winner": lambda own: (own.a < own.b).astype(int),
+    "stddev": lambda own: own[["a", "b"]].std(axis=1),
+    "x": lambda own: (own.a / own.b).round(2),
+    "Vorsprung": lambda own: (100 * (own.b / own.a - 1)).round(1),
+    "pick": lambda own: np.where(own.a < own.b, "A", "B"),
+}
+
+
+@pytest.mark.parametrize("name", HINDSIGHT)
+def test_a_column_known_only_after_the_run_is_refused(advise, name):
+    table, key = noise(100).assign(**{name: HINDSIGHT[name]}), re.escape(name.lower().replace(" ", "_"))
+    for layout, options in ((table, {"seconds": ["a", "b"]}), (long(table), {})):
+        with pytest.raises(PerfcastError, match=f"(?s){key} may be known only after the run.*--features n$"):
+            advise(layout, **options)
+
+
+def test_even_where_it_is_listed_if_its_name_leaves_no_doubt(advise):
+    with pytest.raises(PerfcastError, match="a_stddev can be known only after the run"):
+        advise(noise(50).assign(a_stddev=HINDSIGHT["a_stddev"]), seconds=["a", "b"], features=["n", "a_stddev"])
+
+
+def test_statistics_of_the_input_are_features(tmp_path):
+    rng, names = np.random.default_rng(0), ["mean_degree", "max_row_nnz", "aspect_ratio", "a_rows", "iterations"]
+    noise(50).assign(**{name: rng.random(50) for name in [*names, "stddev"]}).to_csv(tmp_path / "t.csv", index=False)
+    assert list(read_problem(tmp_path / "t.csv", [*names, "stddev"], seconds=["a", "b"]).features) == [*names, "stddev"]
+    noise(50).assign(**{name: rng.random(50) for name in names}).to_csv(tmp_path / "t.csv", index=False)
+    assert list(read_problem(tmp_path / "t.csv", seconds=["a", "b"]).features) == ["n", *names]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "gflops",
+        "GFLOP/s",
+        "MB/s",
+        "items_per_second",
+        "ops/ms",
+        "Throughput",
+        "bandwidth_(gb/s)",
+        "qps",
+        "score",
+        "gb_s",
+    ],
+)
+def test_names_of_rates(name):
+    assert is_higher_better(name)
+
+
+@pytest.mark.parametrize(
+    "name", ["seconds", "ns/op", "ms_per_iteration", "time_(ms)", "mean", "real_time", "cycles", "score_ms", "loops"]
+)
+def test_names_of_times(name):
+    assert not is_higher_better(name)
+
+
+def sorts():
+    sizes = np.round(1.3 ** np.arange(8, 34))
+    return long(pd.DataFrame({"n": sizes, "insertion": sizes**2, "merge": 332 * sizes}), ["insertion", "merge"])
+
+
+def test_a_rate_is_refused_until_it_is_maximised(advise, in_process, tmp_path):
+    table = sorts().assign(gflops=lambda own: own.n / own.seconds).drop(columns="seconds")
+    with pytest.raises(PerfcastError, match=r"gflops looks like a rate.*--maximize"):
+        advise(table, seconds=["gflops"])
+    in_process("select", "t.csv", "-o", "out", "--seconds", "gflops", "--maximize")
+    assert Selector.load("out").predict({"n": [10, 330, 334, 5000]}).tolist() == ["insertion"] * 2 + ["merge"] * 2
+    in_process("select", "t.csv", "-o", "out", "--seconds", "gflops", "--no-maximize")
+    assert Selector.load("out").choose(n=10) == "merge"
+    with pytest.raises(PerfcastError, match="rates don't add up"):
+        advise(table, SelectorSettings(objective="total"), seconds=["gflops"], maximize=True)
+
+
+@pytest.mark.parametrize(("units", "scales"), [(["ops/s", "ops/ms"], [-1, -1000]), (["ns/op", "µs/op"], [1e-9, 1e-6])])
+def test_a_column_of_units_is_obeyed_row_by_row(advise, tmp_path, units, scales):
+    table = sorts()
+    scale = np.resize(scales, len(table))
+    table = table.assign(
+        Unit=np.resize(units, len(table)), Score=np.where(scale < 0, -1 / scale / table.seconds, table.seconds / scale)
+    )
+    metrics = advise(table.drop(columns="seconds"), seconds=["Score"])
+    assert metrics["features"] == ["n"]
+    assert metrics["mean_seconds"]["oracle"] == pytest.approx(table.groupby("n").seconds.min().mean())
+    assert [rule["algorithm"] for rule in metrics["regions"]] == ["insertion", "merge"]
+
+
+@pytest.mark.parametrize(
+    ("units", "options", "message"),
+    [
+        (["ops/s", "s/op"], {}, "unit mixes"),
+        (["MB/s", "GB/s"], {}, "unit mixes"),
+        (["ms", "furlongs"], {}, "row 3: unit 'furlongs'"),
+        (["ms", "us"], {}, "seconds names its unit, but unit gives several"),
+        (["ms"], {"maximize": True}, "unit says ms, so drop --maximize"),
+    ],
+)
+def test_units_that_cannot_be_obeyed(advise, units, options, message):
+    with pytest.raises(PerfcastError, match=message):
+        advise(sorts().assign(unit=lambda own: np.resize(units, len(own))), **options)
+
+
+def test_a_column_of_units_may_be_another_columns(advise):
+    def winners(table, **options):
+        return [rule["algorithm"] for rule in advise(table, features=["n"], **options)["regions"]]
+
+    google = sorts().assign(items_per_second=lambda own: 1 / own.pop("seconds"), time_unit="ns")
+    with_rates = sorts().assign(unit="GFLOP/s")
+    for table, options in ((google, {"seconds": ["items_per_second"]}), (with_rates, {})):
+        with pytest.raises(PerfcastError, match=r"belies. Add --maximize"):
+            winners(table, **options)
+        assert winners(table, maximize=table is google, **options) == ["insertion", "merge"]
+
+
+def test_algorithms_that_were_each_timed_on_one_instance(advise):
+    with pytest.raises(PerfcastError, match="none of the 52 algorithms was timed on more than 1 of 26 instances"):
+        advise(sorts().assign(algorithm=lambda own: "./" + own.algorithm + " " + own.n.astype(str)))
+
+
+def test_flags_that_differ_in_case_are_two_algorithms(tmp_path):
+    def algorithms(table):
+        table.to_csv(tmp_path / "t.csv", index=False)
+        return read_problem(tmp_path / "t.csv").algorithms
+
+    wide = noise(20).rename(columns={"a": "zstd -b", "b": "gzip"})
+    for factor in (10, 1):
+        flags = long(wide.assign(**{"zstd -B": factor * wide["zstd -b"]}), ["zstd -b", "zstd -B", "gzip"])
+        assert algorithms(flags) == ["gzip", "zstd -B", "zstd -b"]
+    some = long(wide.assign(**{"zstd -B": 10 * wide["zstd -b"][:5]}), ["zstd -b", "zstd -B", "gzip"]).dropna()
+    assert algorithms(some) == ["gzip", "zstd -B", "zstd -b"]
+
+    trials = pd.concat([long(noise(20))] * 3, ignore_index=True)
+    for is_shouted in (trials.n % 2 == 0, trials.index % 7 < 3):  # on other instances, and on other trials of the same
+        shouted = trials.assign(algorithm=trials.algorithm.mask(is_shouted, trials.algorithm.str.upper()))
+        assert [name.lower() for name in algorithms(shouted)] == ["a", "b"]
+
+
+def test_and_two_values_of_a_feature(advise, in_process, tmp_path):
+    wide = pd.concat(noise(20).assign(flag=flag, a=a, b=2.0) for flag, a in (("-b", 1.0), ("-B", 4.0)))
+    assert advise(long(wide))["instances"] == 40
+    assert json.loads((tmp_path / "out/metrics.json").read_text())["worthwhile"]
+    assert [in_process("choose", "out", "n=500000", f"flag={flag}") for flag in ("-b", "-B")] == ["a", "b"]

@@ -1,0 +1,1 @@
+"""Outputs that appear whole or not at all, and that replace only what perfcast wrote."""

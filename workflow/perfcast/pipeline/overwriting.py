@@ -1,0 +1,46 @@
+"""Snakemake deletes a job's outputs before it starts the job, so nothing of the user's may be among them."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from perfcast.errors import PerfcastError
+from perfcast.output.folders import replaceable
+from perfcast.pipeline import fingerprint, manifest
+from perfcast.pipeline.recipe import Recipe
+from perfcast.results import Results
+
+
+def _unaccounted(recipe: Recipe, results: Results, listed: dict[Path, str]) -> Iterator[Path]:
+    """The files at or under a job's outputs that are not as perfcast left them."""
+    written = recipe.written()
+    is_listed_later = results.manifest.exists() and (
+        not recipe.mark.exists() or recipe.mark.stat().st_mtime <= results.manifest.stat().st_mtime
+    )
+    for output in recipe.outputs.values():
+        if output.is_symlink():
+            yield output
+            continue
+        files = fingerprint.files_in(output)
+        unknown = [
+            path
+            for path in files
+            if not path.is_file() or fingerprint.of_path(path) not in (written.get(path), listed.get(path))
+        ]
+        if unknown and not written:  # the job was killed, is from an older release, or ran elsewhere
+            if output.is_dir():
+                recognised = replaceable(output) | replaceable(results.root)
+                unknown = [path for path in unknown if path not in recognised]
+            elif results.ledger.exists() and not (output in listed and is_listed_later):
+                unknown = []
+        yield from unknown
+
+
+def refuse_to_overwrite(recipes: Iterable[Recipe], results: Results) -> None:
+    listed = manifest.made_by_perfcast(results.root) if results.manifest.exists() else {}
+    if found := [path for recipe in recipes for path in _unaccounted(recipe, results, listed)]:
+        names = ", ".join(map(os.fspath, found[:5])) + f" and {len(found) - 5} more" * (len(found) > 5)
+        raise PerfcastError(
+            f"This run would delete files that perfcast didn't write, or that have changed since: {names}."
+            " Move them elsewhere, or delete them"
+        )
