@@ -1,6 +1,6 @@
 """perfcast select on public scenarios, at scale, and with adaptive measurement.
 
-python benchmarks/selection.py aslib FOLDER_OF_SCENARIOS | scale | adaptive PORTFOLIO_TIMINGS.parquet
+python benchmarks/selection.py aslib FOLDER_OF_SCENARIOS | scale | limits | adaptive PORTFOLIO_TIMINGS.parquet
 """
 
 import json
@@ -28,6 +28,11 @@ from perfcast.tables import read_facts
 from timed import PERFCAST, show, timed
 
 _NOT_FEATURES = ["algorithm", "trial", "seconds", "split", "process"]
+_WITH_PEAK = """
+import sys, perfcast.cli
+perfcast.cli.main()
+print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0], file=sys.stderr)
+"""
 
 
 def _asf_fold(problem: Problem, fold: int) -> list[int]:
@@ -59,17 +64,42 @@ def aslib(folder: Path, scenarios: str) -> None:
     show("ASlib, on each scenario's own folds. Targets: a mean of 0.70, each within 120 s", table)
 
 
+def _write_timings(path: Path, rng: np.random.Generator, instances: int, algorithms: int) -> None:
+    features = pd.DataFrame(rng.random((instances, 8)), columns=[*"abcdefgh"])
+    noise = rng.normal(0, 0.1, (instances, algorithms))
+    seconds = np.exp(np.sin(features.to_numpy() @ rng.normal(size=(8, algorithms))) + noise)
+    table = features.join(pd.DataFrame(seconds).add_prefix("algorithm "))
+    table.melt([*features], var_name="algorithm", value_name="seconds").to_csv(path, index=False)
+
+
+def limits(folder: Path) -> None:
+    rng, count = np.random.default_rng(0), 10**7
+    for algorithms in (32, 100):
+        _write_timings(folder / f"{algorithms} algorithms.csv", rng, 300, algorithms)
+    instances, algorithm = (
+        rng.integers(10, 10**5, (2000, 2))[rng.integers(2000, size=count)],
+        rng.integers(4, size=count),
+    )
+    table = pd.DataFrame(instances, columns=["n", "k"]).assign(algorithm=np.array(["mkl", "blis", "a", "b"])[algorithm])
+    table["seconds"] = (table.n ** (1 + algorithm / 20) / (1 + algorithm) * rng.lognormal(-9, 0.1, count)).round(5)
+    table.to_csv(folder / "ten million rows.csv", index=False)
+    table.to_parquet(folder / "ten million rows.parquet")
+    rows = []
+    for path in sorted(folder.iterdir()):
+        run = timed([sys.executable, "-c", _WITH_PEAK, "select", path, "-o", folder / "out"])
+        rows.append((path.name, run.seconds, int(run.messages.split()[-1]) / 2**20))
+    title = "Targets: 100 algorithms on 300 instances in 30 s, and a CSV in about the memory of Parquet"
+    show(title, pd.DataFrame(rows, columns=["Table", "perfcast select, s", "Peak memory, GB"]))
+
+
 def scale(folder: Path) -> None:
     rng, rows = np.random.default_rng(0), []
     for count in (2000, 20_000):
-        features = pd.DataFrame(rng.random((count, 8)), columns=[*"abcdefgh"])
-        seconds = np.exp(np.sin(features.to_numpy() @ rng.normal(size=(8, 10))) + rng.normal(0, 0.1, (count, 10)))
-        table = features.join(pd.DataFrame(seconds).add_prefix("algorithm "))
-        table.melt([*features], var_name="algorithm", value_name="seconds").to_csv(folder / "timings.csv", index=False)
+        _write_timings(folder / "timings.csv", rng, count, 10)
         run = timed([PERFCAST, "select", folder / "timings.csv", "-o", folder / f"{count}"])
         selector, times = Selector.load(folder / f"{count}"), []
         for asked in (1, 10**6):
-            instances, start = pd.DataFrame(rng.random((asked, 8)), columns=features.columns), time.perf_counter()
+            instances, start = pd.DataFrame(rng.random((asked, 8)), columns=selector.features), time.perf_counter()
             selector.predict(instances)
             times.append(time.perf_counter() - start)
         rows.append((count, run.seconds, 1e3 * times[0], times[1]))
@@ -142,4 +172,6 @@ def adaptive_replay(_folder: Path, timings: str) -> None:
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        {"aslib": aslib, "scale": scale, "adaptive": adaptive_replay}[sys.argv[1]](Path(scratch), *sys.argv[2:])  # type: ignore[operator]
+        {"aslib": aslib, "scale": scale, "limits": limits, "adaptive": adaptive_replay}[sys.argv[1]](
+            Path(scratch), *sys.argv[2:]
+        )  # type: ignore[operator]
