@@ -6,6 +6,7 @@ python benchmarks/advice.py [TABLES_OF_NOISE [SEED]]
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,8 +16,8 @@ from joblib import Parallel, delayed
 from perfcast import machine
 from perfcast.selection.evaluation import evaluate
 from perfcast.selection.problem import Objective, Problem, costs, regrets
-from perfcast.selection.select import cross_validate
 from perfcast.selection.settings import SelectorSettings
+from perfcast.selection.validation import cross_validate
 from timed import show
 
 _FRESH = 4000  # instances on which the truth is found
@@ -68,7 +69,13 @@ def _case(kind: str, rng: np.random.Generator) -> tuple[World, Problem]:
     if kind.startswith("noise"):
         world, count = _without_gain(rng), round(np.exp(rng.uniform(np.log(15), np.log(200))))
     else:
-        world, count = _with_gain(rng, 1 if "sweep" in kind else int(rng.integers(1, 4))), 100
+        world, count = (
+            _with_gain(rng, 2 if "3 lines" in kind else 1 if "sweep" in kind else int(rng.integers(1, 4))),
+            100,
+        )
+    if "3 lines" in kind:
+        world = replace(world, features=2)
+        return world, world.timed(np.array([*product(np.linspace(0, 1, 12), (0, 0.5, 1))]), rng)
     if "sweep" in kind:
         world = replace(world, features=1)
         return world, world.timed(np.linspace(0, 1, 12)[:, None], rng)
@@ -94,7 +101,7 @@ def _trial(kind: str, seed: list[int]) -> dict[str, Any]:
         return single / ours - 1, loss / fresh.seconds()[picked].mean()
 
     gain, loss = truth(rng.random((_FRESH, world.features)))
-    if design.swept:
+    if design.sweep:
         gain, _ = truth((np.log2(problem.features.to_numpy()) - 4) / 12)
     holds = {
         key: metrics[key]["low"] - 1e-9 <= value <= metrics[key]["high"] + 1e-9
@@ -108,9 +115,11 @@ def main(tables_of_noise: int = 400, seed: int = 0) -> None:
         "noise": tables_of_noise,
         "noise, test split": tables_of_noise // 2,
         "noise, sweep of 12": tables_of_noise,
+        "noise, sweep of 12 in 3 lines": tables_of_noise // 2,
         "gain of 10%": tables_of_noise // 4,
         "gain of 10%, test split": tables_of_noise // 2,
         "gain of 10%, sweep of 12": tables_of_noise,
+        "gain of 10%, sweep of 12 in 3 lines": tables_of_noise // 2,
     }
     trials = [
         delayed(_trial)(kind, [seed, place, number])

@@ -20,10 +20,11 @@ from perfcast.measuring.settings import Instance, Sampler
 from perfcast.measuring.trials import Subject
 from perfcast.selection.evaluation import evaluate
 from perfcast.selection.problem import Problem
-from perfcast.selection.select import cross_validate, read_problem
+from perfcast.selection.select import read_problem
 from perfcast.selection.selector import Selector
 from perfcast.selection.settings import SelectorSettings
 from perfcast.selection.timing_table import to_problem
+from perfcast.selection.validation import cross_validate
 from perfcast.tables import read_facts
 from timed import PERFCAST, show, timed
 

@@ -88,7 +88,7 @@ def test_a_figure_beside_ours_is_kept(tmp_path, in_process):
 @pytest.mark.parametrize("name", ["report.html", "metrics.json"])
 def test_the_users_own_report_is_not_overwritten(tmp_path, refused, name):
     plant(tmp_path / name)
-    refused("select", "timings.csv", "-o", ".", saying=f"{name} was not written by perfcast")
+    refused("select", "timings.csv", "-o", ".", saying=f"{name} is not known to be perfcast's")
     assert (tmp_path / name).read_text() == "mine"
 
 
@@ -110,6 +110,7 @@ def test_nor_is_ours_once_it_is_edited(tmp_path, in_process):
         "-o new.out -- ./solver -o new.out",
         "-o sub/case.in --cwd sub -- ../solver case.in",
         "-o r --report r -- ./solver",
+        "-o r --report r/inner -- ./solver",
         "-o r/report.html --report r -- ./solver",
     ],
 )
@@ -239,6 +240,28 @@ def test_unless_it_has_been_edited(in_process, first_release, name):
     path.write_text(path.read_text().replace("a", "b", 1))
     with pytest.raises(PerfcastError, match="would be replaced"):
         in_process("select", "timings.csv", "-o", "old/selector")
+
+
+@pytest.mark.parametrize("first_release", ["as written"], indirect=True)
+@pytest.mark.parametrize(
+    ("command", "copied", "mine"),
+    [("select", "selector/predictions.parquet", "metrics.json"), ("report", "profile/report.html", "miss_ratio.csv")],
+)
+def test_a_copy_of_one_of_its_files_vouches_for_no_file_of_the_users(
+    tmp_path, in_process, first_release, command, copied, mine
+):
+    plant(tmp_path / "out" / mine)
+    shutil.copy(first_release / copied, tmp_path / "out")
+    with pytest.raises(PerfcastError, match=f"{mine} is not known to be perfcast's"):
+        in_process(*COMMANDS[command])
+
+
+def test_without_its_record_nothing_of_this_release_is_replaced(tmp_path, in_process):
+    """An edit could not be told."""
+    in_process(*COMMANDS["select"])
+    (tmp_path / "out/.perfcast").unlink()
+    with pytest.raises(PerfcastError, match="would be replaced"):
+        in_process(*COMMANDS["select"])
 
 
 @pytest.mark.parametrize("first_release", ["as written"], indirect=True)

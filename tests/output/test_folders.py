@@ -59,7 +59,7 @@ def test_any_history_of_runs_and_edits(tmp_path, seed):
 
 def test_a_clash_is_found_before_the_work_and_again_after_it(tmp_path):
     (tmp_path / "page").write_text("mine")
-    with pytest.raises(PerfcastError, match="page was not written by perfcast"):
+    with pytest.raises(PerfcastError, match="page is not known to be perfcast's"):
         whole_folder(tmp_path, Contents("first", ("page",))).__enter__()
 
     def work():
@@ -67,7 +67,7 @@ def test_a_clash_is_found_before_the_work_and_again_after_it(tmp_path):
             (staged / "table").write_text("ours")
             (tmp_path / "table").write_text("saved meanwhile")
 
-    with pytest.raises(PerfcastError, match="table was not written by perfcast"):
+    with pytest.raises(PerfcastError, match="table is not known to be perfcast's"):
         work()
     assert shown(tmp_path) == {"page": "mine", "table": "saved meanwhile"}
 
@@ -83,7 +83,7 @@ def test_a_copy_of_our_files_is_the_users(tmp_path):
 @pytest.mark.parametrize("plant", [lambda path: path.symlink_to("nowhere"), lambda path: path.mkdir()])
 def test_a_link_or_folder_in_a_files_place(tmp_path, plant):
     plant(tmp_path / "page")
-    with pytest.raises(PerfcastError, match="page was not written by perfcast"):
+    with pytest.raises(PerfcastError, match="page is not known to be perfcast's"):
         write(tmp_path, {"page": "ours"})
 
 

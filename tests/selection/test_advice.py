@@ -165,12 +165,14 @@ def test_a_counter_of_repeats_is_no_feature(advise):
         (repeated("host", [*"pqrstuvwxy"] * 30), {}),
         (repeated("started", np.arange(300) * 7.3).assign(pid=np.arange(300) * 11 % 307), {}),
         (repeated("instance", range(300)), {}),
+        (repeated("fork", sizes=8), {}),
+        (repeated("fork", sizes=80), {}),
     ],
-    ids=["listed", "in another language", "a label", "two stamps", "an instance each"],
+    ids=["listed", "in another language", "a label", "two stamps", "an instance each", "few sizes", "many"],
 )
 def test_nor_do_repeats_under_any_other_name_show_a_gain(advise, table, options):
     metrics = advise(long(table), **options)
-    assert metrics["grouped_despite"] == sorted({*metrics["features"]} - {"n"})
+    assert metrics["distinct_instances"] == table.n.nunique()
     assert not metrics["worthwhile"]
 
 
@@ -194,6 +196,10 @@ HINDSIGHT = {
     "stddev": lambda own: own[["a", "b"]].std(axis=1),
     "x": lambda own: (own.a / own.b).round(2),
     "Vorsprung": lambda own: (100 * (own.b / own.a - 1)).round(1),
+    "a_rank": lambda own: 1 + (own.a > own.b),
+    "aStdDev": lambda own: 0.1 * own.a,
+    "y": lambda own: (own.a < own.b).astype(int),
+    "z": lambda own: (100 * (own.a / own.b - 1)).round(),
     "pick": lambda own: np.where(own.a < own.b, "A", "B"),
 }
 
@@ -207,16 +213,15 @@ def test_a_column_known_only_after_the_run_is_refused(advise, name):
 
 
 def test_even_where_it_is_listed_if_its_name_leaves_no_doubt(advise):
-    with pytest.raises(PerfcastError, match="a_stddev can be known only after the run"):
+    with pytest.raises(PerfcastError, match="a_stddev is named like a result of the run"):
         advise(noise(50).assign(a_stddev=HINDSIGHT["a_stddev"]), seconds=["a", "b"], features=["n", "a_stddev"])
 
 
 def test_statistics_of_the_input_are_features(tmp_path):
-    rng, names = np.random.default_rng(0), ["mean_degree", "max_row_nnz", "aspect_ratio", "a_rows", "iterations"]
-    noise(50).assign(**{name: rng.random(50) for name in [*names, "stddev"]}).to_csv(tmp_path / "t.csv", index=False)
-    assert list(read_problem(tmp_path / "t.csv", [*names, "stddev"], seconds=["a", "b"]).features) == [*names, "stddev"]
-    noise(50).assign(**{name: rng.random(50) for name in names}).to_csv(tmp_path / "t.csv", index=False)
-    assert list(read_problem(tmp_path / "t.csv", seconds=["a", "b"]).features) == ["n", *names]
+    rng, plain = np.random.default_rng(0), ["mean_degree", "max_row_nnz", "aspect_ratio", "a_rows", "iterations"]
+    for names, listed in ((plain, None), (["stddev", "a_ratio"], ["n", "stddev", "a_ratio"])):
+        noise(50).assign(**{name: rng.random(50) for name in names}).to_csv(tmp_path / "t.csv", index=False)
+        assert list(read_problem(tmp_path / "t.csv", listed, seconds=["a", "b"]).features) == ["n", *names]
 
 
 @pytest.mark.parametrize(
@@ -232,6 +237,10 @@ def test_statistics_of_the_input_are_features(tmp_path):
         "qps",
         "score",
         "gb_s",
+        "tok_s",
+        "opsPerSec",
+        "tput",
+        "throughput_5s",
     ],
 )
 def test_names_of_rates(name):
@@ -300,6 +309,21 @@ def test_a_column_of_units_may_be_another_columns(advise):
         with pytest.raises(PerfcastError, match=r"belies. Add --maximize"):
             winners(table, **options)
         assert winners(table, maximize=table is google, **options) == ["insertion", "merge"]
+
+
+def test_rates_and_units_that_are_named_elsewhere(advise):
+    wide = sorts().pivot(index="n", columns="algorithm", values="seconds").reset_index()
+    with pytest.raises(PerfcastError, match="mode says thrpt, which is not a time"):
+        advise(sorts().rename(columns={"seconds": "value"}).assign(mode="thrpt"), seconds=["value"])
+    with pytest.raises(PerfcastError, match="insertion_gflops looks like a rate"):
+        advise(wide.rename(columns={"insertion": "insertion_gflops"}), seconds=["insertion_gflops", "merge"])
+    in_units = wide[["n"]].assign(insertion_ms=1e3 * wide.insertion, merge_us=1e6 * wide["merge"])
+    assert "use insertion_ms where n is 8 to 321" in advise(in_units, seconds=["insertion_ms", "merge_us"])["said"]
+
+
+def test_a_table_in_which_every_run_failed(advise):
+    with pytest.raises(PerfcastError, match="every run failed"):
+        advise(sorts().assign(seconds="timeout"))
 
 
 def test_algorithms_that_were_each_timed_on_one_instance(advise):

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from perfcast.errors import PerfcastError
 
@@ -62,6 +63,8 @@ def whole_parquet() -> Iterator[None]:
 def _parquet(path: Path) -> pd.DataFrame:
     with whole_parquet():
         table = pd.read_parquet(path)
+        nested = [field.name for field in pq.read_schema(path) if pa.types.is_nested(field.type)]
+    table = table.astype(dict.fromkeys(table.columns.intersection(nested), "str"))  # a list is a label
     table = table.reset_index(drop=not any(table.index.names))
     return table.set_axis(range(1, len(table) + 1))
 

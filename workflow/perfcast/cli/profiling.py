@@ -91,9 +91,11 @@ def _misses(options: argparse.Namespace) -> None:
 def _check_report(options: argparse.Namespace, inputs: Iterable[Path]) -> None:
     """Before the trace, which may take hours."""
     if options.report:
+        from perfcast.output.files import refuse_inputs
         from perfcast.output.folders import check_folder
         from perfcast.report.profile import CONTENTS
 
+        refuse_inputs(Path(options.report).parents, [Path(options.output)] * (not Path(options.output).is_dir()))
         check_folder(Path(options.report), CONTENTS, [Path(options.output), *inputs])
 
 

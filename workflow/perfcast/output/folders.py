@@ -65,7 +65,7 @@ def _refuse_clashes(folder: Path, names: Iterable[str], recorded: list[Entry], u
     known, ours = ({entry.name for entry in entries} for entries in (recorded, unchanged))
     for name in sorted({*names} - ours):
         if os.path.lexists(folder / name):
-            fault = "has changed since perfcast wrote it" if name in known else "was not written by perfcast"
+            fault = "has changed since perfcast wrote it" if name in known else "is not known to be perfcast's"
             raise PerfcastError(f"{folder / name} {fault}, and would be replaced: move it, or name another folder")
 
 

@@ -1,12 +1,12 @@
-"""Recognise perfcast's files in a folder that has no record of them.
+"""Recognise the files of perfcast 0.1, which kept no record of them.
 
-perfcast 0.1 kept no record, and a folder that is copied without its hidden files loses it. A command's tables and
-page say in their contents who wrote them, and vouch for the files that the command always writes beside them.
+Its tables and pages say in their contents who wrote them, and vouch for the files that it always wrote beside them. The
+page, or a marker, was the last thing that it wrote, so a file that is newer has been changed.
 """
 
 import html
-import math
 import re
+from contextlib import suppress
 from pathlib import Path
 
 _NETWORK = ("model.json", "weights.safetensors", "curve.parquet")
@@ -31,23 +31,34 @@ _PAGES = {
     "Cache profile of ": ("report", ["miss_ratio.csv", "working_set.csv"]),
     "perfcast: ": ("report", ["summary.txt"]),
 }
-# Version 0.1 left an empty file in each subfolder as it finished, so a file that is newer has been changed.
+_STARTS = {
+    "metrics.json": (b'{\n "objective"', b'{\n "blas"'),
+    "selector.json": (b'{\n "algorithms"',),
+    "model.json": (b'{\n "model"',),
+    "miss_ratio.csv": (b"stream,line_bytes,",),
+    "working_set.csv": (b"window,stream,",),
+}
+_SNAKEMAKES_MARKER = ".snakemake_timestamp"
 _MARKERS = [f"{folder}/.perfcast" for folder in ("figures", "model", "models", "forecaster")]
 _COPYING_SECONDS = 2  # by which a copy of the folder may put its files' times out of order
 
 
-def _is_our_table(path: Path) -> bool:
-    import pyarrow.parquet as pq  # planning does without it
+def _looks_ours(path: Path) -> bool:
+    if path.suffix == ".parquet":
+        import pyarrow.parquet as pq  # planning does without it
 
-    try:
-        return b"perfcast" in (pq.read_metadata(path).metadata or {})
-    except (OSError, ValueError):
+        with suppress(OSError, ValueError):
+            return b"perfcast" in (pq.read_metadata(path).metadata or {})
         return False
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(32).startswith(_STARTS.get(path.name, b""))
 
 
 def _of_page(path: Path) -> dict[str, str]:
     page = path.read_text("utf-8", "replace") if path.is_file() else ""
-    if not re.search(r"<footer>Made by perfcast [^<]*</footer>\n</body>\n</html>\Z", page):
+    if not re.search(r"<footer>Made by perfcast 0\.1\.0\.[^<]*</footer>\n</body>\n</html>\Z", page):
         return {}
     figures = [f"figures/{html.unescape(name)}" for name in re.findall(r"<code>([^</]+)</code></figcaption>", page)]
     return {
@@ -61,17 +72,18 @@ def _of_page(path: Path) -> dict[str, str]:
 def outputs(folder: Path) -> list[tuple[str, str, bool]]:
     """Each file's name within the folder, the command that wrote it, and whether it is unchanged as far as is known."""
     found = _of_page(folder / "report.html")
+    markers = [name for name in (*_MARKERS, _SNAKEMAKES_MARKER) if (folder / name).is_file()]
+    if not (last_written := markers or [name for name in found if name == "report.html"]):
+        return []
+    finished = max((folder / name).stat().st_mtime for name in last_written) + _COPYING_SECONDS
     for table, (command, patterns) in _TABLES.items():
-        if (folder / table).is_file() and _is_our_table(folder / table):
+        if (folder / table).is_file() and _looks_ours(folder / table):
             paths = [path for pattern in (table, *patterns) for path in folder.glob(pattern)]
-            found |= {
-                str(path.relative_to(folder)): command
-                for path in paths
-                if path.suffix != ".parquet" or _is_our_table(path)
-            }
-    times = {name: (folder / name).stat() for name in (*found, *_MARKERS) if (folder / name).is_file()}
-    markers = [name for name in _MARKERS if name in times and not times[name].st_size]
-    finished = max((times[name].st_mtime for name in markers), default=math.inf) + _COPYING_SECONDS
+            found |= {str(path.relative_to(folder)): command for path in paths}
     commands = {name.partition("/")[0]: command for name, command in found.items()}
     found |= {name: commands[parent] for name in markers if (parent := name.partition("/")[0]) in commands}
-    return [(name, command, times[name].st_mtime <= finished) for name, command in found.items() if name in times]
+    return [
+        (name, command, (folder / name).stat().st_mtime <= finished)
+        for name, command in found.items()
+        if _looks_ours(folder / name)
+    ]

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Drawing
 
+from perfcast.pipeline.redaction import redacted
 from perfcast.report import verdicts
 from perfcast.report.blocks import Answer, Block, Figure, Table
 from perfcast.report.numbers import interval, plain
@@ -61,19 +62,23 @@ def _choices(predictions: pd.DataFrame, features: list[str], units: Mapping[str,
     return figure
 
 
-def _crossovers(sweep: dict[str, Any], limits: list[float]) -> Drawing:
-    figure, (axes,) = panels(1, 1, 3.2)
-    seconds = pd.DataFrame(sweep["seconds"], sweep["values"], dtype=float)
-    speeds = 100 * seconds.rdiv(seconds.min(axis=1), axis=0)
-    shown = speeds.max().nlargest(len(PALETTE)).index
-    for name, marker in zip(shown, MARKERS, strict=False):
-        axes.plot(speeds[name], marker=marker, markersize=4, linewidth=1)
-    for limit in limits:
-        axes.axvline(limit, color=GREY, linestyle=":")
-    axes.set(xlabel=label(sweep["feature"], 60), ylabel="speed as a share of the fastest's, %", ylim=(0, 104))
-    axes.set_xscale(_scale(seconds.index))
-    plain_ticks(axes.xaxis)
-    figure.legend(axes.lines[: len(shown)], [*map(label, shown)], loc="outside upper center", ncols=4)
+def _crossovers(sweep: dict[str, Any]) -> Drawing:
+    figure, axes = panels(len(sweep["lines"]), 2, 3.2 if len(sweep["lines"]) < 3 else 2.2, sharey=True)
+    seconds = [pd.DataFrame(line["seconds"], line["values"], dtype=float) for line in sweep["lines"]]
+    speeds = [100 * times.rdiv(times.min(axis=1), axis=0) for times in seconds]
+    shown = pd.concat(speeds).max().fillna(0).nlargest(len(PALETTE)).index
+    for panel, line, shares in zip(axes, sweep["lines"], speeds, strict=True):
+        for name, marker in zip(shown, MARKERS, strict=False):
+            panel.plot(shares[name], marker=marker, markersize=4, linewidth=1)
+        for limit in line["limits"]:
+            panel.axvline(limit, color=GREY, linestyle=":")
+        if shares.notna().any(axis=None):
+            panel.set_xscale(_scale(shares.index))
+        panel.set(ylim=(0, 104), title=label(" and ".join(redacted(line["where"])), 50))
+        plain_ticks(panel.xaxis)
+    figure.supxlabel(label(sweep["feature"], 60), fontsize="medium")
+    figure.supylabel("speed as a share of the fastest's, %", fontsize="medium")
+    figure.legend(axes[0].lines[: len(shown)], [*map(label, shown)], loc="outside upper center", ncols=4)
     return figure
 
 
@@ -128,7 +133,7 @@ def blocks(
     )
     if metrics["sweep"]:
         caption = f"Up to {len(PALETTE)} algorithms along the sweep. The saved selector switches at any dotted lines."
-        yield Figure(f"{prefix}-crossovers", caption, _crossovers(metrics["sweep"], model.get("limits", [])))
+        yield Figure(f"{prefix}-crossovers", caption, _crossovers(metrics["sweep"]))
         return
     varied = [
         name for name in predictions.select_dtypes("number") if name != "instance" and predictions[name].nunique() > 2
@@ -143,7 +148,7 @@ def blocks(
 
 def usage(metrics: dict[str, Any], topic: str, place: Path, place_here: Path | None = None) -> Answer:
     """`place` is the selector's folder as the page may show it, and `place_here` as the terminal does."""
-    features = metrics["features"]
+    features = metrics["needed_features"]
     words = [f"{name}=VALUE" for name in features[:_MOST_FEATURES]] + ["..."] * (len(features) > _MOST_FEATURES)
     code, terminal_code = (
         shlex.join(["perfcast", "choose", str(path), *words]) for path in (place, place_here or place)

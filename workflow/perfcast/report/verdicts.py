@@ -1,5 +1,6 @@
 """Whether selection is worth it, in plain words. Each sentence must be true for someone who reads it alone."""
 
+from bisect import bisect
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,10 +20,15 @@ def led(setting: str, text: str) -> str:
 def _basis(metrics: dict[str, Any]) -> str:
     """What a gain is measured on."""
     count, sweep = metrics["held_out_instances"], metrics.get("sweep")
-    over = f"the {count} values of {sweep['feature']} that were timed" if sweep else f"{count:,} held-out instances"
+    over = f"{count:,} held-out instances"
+    if sweep:
+        over = f"the {sweep['distinct_values']} values of {sweep['feature']} that were timed"
+        over += f", in {len(sweep['lines'])} settings" * (len(sweep["lines"]) > 1)
     text = f"{'as a geometric mean' if metrics['objective'] == 'relative' else 'in total time'} over {over}"
     if metrics["failed_runs"]:
         text += ", with a tenfold penalty for each failed run"
+    if partly := metrics["timed_on_part_of_the_range"]:
+        text += f", and leaving aside {listed(partly)}, timed on only part of the range"
     if gaps := metrics["algorithms"][metrics["single_best"]]["unmeasured"]:
         text += f", with {metrics['single_best']}'s time estimated on the {gaps:,} that lack one"
     return text
@@ -42,8 +48,9 @@ def gain(metrics: dict[str, Any], setting: str = "") -> str:
     best, amount, basis = metrics["single_best"], interval(metrics["gain_over_single_best"]), _basis(metrics)
     rival = f"always using {best}, the single algorithm that is hardest to beat"
     if not metrics["has_enough_instances"]:
-        count = metrics["held_out_instances"]
-        text = f"it is too early to tell whether selection pays, with only {count:,} held out: time more instances."
+        count = metrics["distinct_instances"]
+        what = f"values of {metrics['sweep']['feature']}" if metrics.get("sweep") else "distinct instances to test on"
+        text = f"it is too early to tell whether selection pays, with only {count:,} {what}: time more."
     elif metrics["worthwhile"]:
         text = f"selection is {amount} faster than {rival}, {basis}."
     elif _is_unclear(metrics):
@@ -65,7 +72,7 @@ def _rule(region: dict[str, Any]) -> str:
 
 def _remarks(metrics: dict[str, Any]) -> Iterator[str]:
     if count := metrics["unmeasured_choices"]:
-        yield f"{count:,} of the selector's choices were never timed, and count as their instance's slowest time."
+        yield f"Choices of the selector's that were never timed ({count:,}) count as their instance's slowest time."
     if count := metrics["instances_left_out"]:
         yield f"Instances with a time for one algorithm only are left out ({count:,})."
     if names := metrics["repeat_counters"]:
@@ -79,7 +86,13 @@ def _remarks(metrics: dict[str, Any]) -> Iterator[str]:
 def selection(metrics: dict[str, Any], topic: str, setting: str = "") -> Iterator[Answer]:
     sentences = [gain(metrics, setting)]
     if metrics["has_enough_instances"]:
-        text = f"The selector loses {interval(metrics['loss_under_oracle'])} to a perfect choice"
+        loss = metrics["loss_under_oracle"]
+        text = (
+            f"On those timings the selector loses {loss['value']:.1%}"
+            if metrics["sweep"]
+            else f"The selector loses {interval(loss)}"
+        )
+        text += " to a perfect choice"
         if floor := metrics["noise_floor"]:
             text += f", and picking what was fastest in a second timing loses {floor['value']:.1%}"
         sentences.append(text + ".")
@@ -89,10 +102,21 @@ def selection(metrics: dict[str, Any], topic: str, setting: str = "") -> Iterato
     if rules:
         sentences.append("As a rule of thumb:" if metrics["worthwhile"] else "Taken alone, these timings suggest:")
     yield Answer(topic, " ".join(sentences), rules)
-    if rules and metrics["sweep"] and (limits := metrics["model"].get("limits")):
-        places = " and ".join(f"{float(f'{limit:.3g}'):,.15g}" for limit in limits)
-        yield Answer(
-            topic,
-            f"The saved selector switches where {metrics['sweep']['feature']} passes about {places}, by interpolating"
-            " between the values that were timed.",
-        )
+    if rules and metrics["sweep"] and (switches := [line for line in metrics["sweep"]["lines"] if line["limits"]]):
+        text = "The saved selector interpolates between the values that were timed, and switches as"
+        text += f" {metrics['sweep']['feature']} passes about"
+        items = [" and ".join(_between(limit, line["values"]) for limit in line["limits"]) for line in switches]
+        if switches[0]["where"]:
+            items = [
+                f"{item} where {' and '.join(redacted(line['where']))}"
+                for item, line in zip(items, switches, strict=True)
+            ]
+            yield Answer(topic, f"{text}:", items)
+        else:
+            yield Answer(topic, f"{text} {items[0]}.")
+
+
+def _between(limit: float, values: list[float]) -> str:
+    """With two digits, or as many more as keep it between the same two values."""
+    rounded = (float(f"{limit:.{digits}g}") for digits in range(2, 18))
+    return f"{next(near for near in rounded if bisect(values, near) == bisect(values, limit)):,.15g}"

@@ -14,7 +14,7 @@ import pandas as pd
 from perfcast import user_table
 from perfcast.selection.encoding import Encoding
 
-_MOST_LABELS = 1000  # a feature with more is like a name, and takes any
+_MOST_LABELS = 1000  # a feature with more, or with one for each instance, is a name and takes any
 _SHOWN = 12
 
 
@@ -25,6 +25,11 @@ class Doubt(NamedTuple):
 
 def number_text(value: float) -> str:
     return f"{value:,.15g}" if abs(value) < 1e9 else np.format_float_scientific(value, trim="-")
+
+
+def as_numbers(column: pd.Series) -> pd.Series:
+    """A Parquet table's true and false were trained on as 1 and 0."""
+    return user_table.numbers(column).fillna(column.astype("str").str.casefold().map({"true": 1.0, "false": 0.0}))
 
 
 def _choices(word: str, known: Iterable[str]) -> str:
@@ -47,7 +52,7 @@ class Domain:
             values, found[name] = column.dropna(), {"has_missing": bool(column.isna().any())}
             if len(values) and pd.api.types.is_numeric_dtype(column):
                 found[name]["range"] = [float(values.min()), float(values.max())]
-            elif 0 < values.nunique() <= _MOST_LABELS:
+            elif 0 < values.nunique() <= _MOST_LABELS and not values.is_unique:
                 found[name]["labels"] = sorted(values.unique())
         return cls(found)
 
@@ -77,7 +82,7 @@ class Domain:
 def _value_doubts(name: str, value: Any, known: Mapping[str, Any]) -> Iterator[Doubt]:
     if "range" in known and not isinstance(value, Real) and not pd.isna(value):
         cell = pd.Series([value], [1], name=name)
-        value = user_table.numbers(cell).iloc[0]
+        value = as_numbers(cell).iloc[0]
         if math.isnan(value) and not user_table.is_missing(cell).iloc[0]:
             yield Doubt(f"{name}={cell.iloc[0]} is no number", True)
             return

@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from perfcast.selection.encoding import Encoding
 from perfcast.selection.intervals import TAIL, Bootstrap, Design, Means, Uncertain, gain_along_sweep
 from perfcast.selection.problem import Problem, costs, regrets
 
 _WORTHWHILE_GAIN = 0.01
+_CHANCE = 0.05
 _FEWEST_FOR_VERDICT, _FEWEST_IN_SWEEP = 10, 6
 
 Estimate = dict[str, float] | None
@@ -31,6 +33,19 @@ def _scored_runs(problem: Problem, chosen: np.ndarray) -> list[np.ndarray]:
     return [
         np.where(is_untimed_choice, np.nanmax(run, axis=1, keepdims=True), completed(encoded, run, 0)) for run in runs
     ]
+
+
+def _was_cut_short(features: pd.DataFrame, seconds: np.ndarray) -> bool:
+    """Whether an algorithm lacks times beyond some value of a feature, on more instances than random gaps explain.
+
+    Nothing then says how it would do if it were always used.
+    """
+    gaps, numeric = np.isnan(seconds), features.select_dtypes("number")
+    if not gaps.any() or gaps.all() or numeric.empty:
+        return bool(gaps.all())
+    beyond = max((numeric < numeric[~gaps].min()).sum().max(), (numeric > numeric[~gaps].max()).sum().max())
+    chance = np.prod((gaps.sum() - np.arange(beyond)) / (len(gaps) - np.arange(beyond)))
+    return 2 * len(numeric.columns) * chance < _CHANCE
 
 
 def _columns(runs: list[np.ndarray], problem: Problem, policies: dict[Any, list[np.ndarray]]) -> dict[Any, np.ndarray]:
@@ -84,11 +99,10 @@ def evaluate(problem: Problem, chosen: np.ndarray, seed: int, design: Design | N
             return Uncertain(0.0, lambda _: (0.0, 0.0))
         found = bootstrap.of(gain)
         assert found
-        if design.swept is None:
+        if design.sweep is None:
             return found
-        values = problem.features[design.swept].to_numpy()
-        order, each = values.argsort(), np.column_stack([columns["cost", number] for number in numbers])
-        return gain_along_sweep(values[order], each[order], chosen[order], rival, found.value, not is_relative, design)
+        each = np.column_stack([columns["cost", number] for number in numbers])
+        return gain_along_sweep(problem.features, each, chosen, rival, found.value, not is_relative, design)
 
     def loss(policy: object) -> Estimate:
         found = bootstrap.of(lambda mean: mean["regret", policy] / (1 if is_relative else mean["cost", policy]))
@@ -101,11 +115,13 @@ def evaluate(problem: Problem, chosen: np.ndarray, seed: int, design: Design | N
 
         return (found := bootstrap.of(share)) and found.estimate()
 
-    gains, least_regret = [*map(gain_over, numbers)], min(numbers, key=lambda number: columns["regret", number].mean())
-    single_best, gain = _over_the_hardest(gains)
     measured = np.fmin.reduce(problem.runs)
+    rivals = [number for number in numbers if not _was_cut_short(problem.features, measured[:, number])] or [*numbers]
+    gains, least_regret = [*map(gain_over, numbers)], min(rivals, key=lambda number: columns["regret", number].mean())
+    hardest, gain = _over_the_hardest([gains[number] for number in rivals])
+    single_best = rivals[hardest]
     independent = len(rows) if design.groups is None else len(np.unique(design.groups))
-    is_enough = independent >= (_FEWEST_IN_SWEEP if design.swept else _FEWEST_FOR_VERDICT)
+    is_enough = independent >= (_FEWEST_IN_SWEEP if design.sweep else _FEWEST_FOR_VERDICT)
     timed = {"selector": policies["selector"], "single_best": policies[single_best]}
     timed |= {name: policies[name] for name in ("oracle", "repeat_oracle") if name in policies}
     return {
@@ -119,6 +135,7 @@ def evaluate(problem: Problem, chosen: np.ndarray, seed: int, design: Design | N
             for name, choices in timed.items()
         },
         "single_best": problem.algorithms[single_best],
+        "timed_on_part_of_the_range": [problem.algorithms[number] for number in numbers if number not in rivals],
         "gain_over_single_best": gain,
         "loss_under_oracle": loss("selector"),
         "single_best_loss_under_oracle": loss(least_regret),
@@ -133,6 +150,7 @@ def evaluate(problem: Problem, chosen: np.ndarray, seed: int, design: Design | N
             }
             for number, name in enumerate(problem.algorithms)
         },
+        "distinct_instances": independent,
         "has_enough_instances": is_enough,
         "worthwhile": is_enough and gain["low"] > 0 and gain["value"] >= _WORTHWHILE_GAIN,
     }

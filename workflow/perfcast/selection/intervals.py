@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtr, stdtrit
 
-from perfcast.selection.sweep import residuals
+from perfcast.selection.sweep import Sweep, residuals
 
 TAIL = 0.025
 _RESAMPLES = 4000
@@ -23,7 +24,7 @@ class Design:
 
     folds: int = 1  # 1 for a single test split
     groups: np.ndarray | None = None  # of instances that are repeats of each other
-    swept: str | None = None
+    sweep: Sweep | None = None
 
     @property
     def inflation(self) -> float:
@@ -80,22 +81,33 @@ class Bootstrap:
 
 
 def gain_along_sweep(
-    values: np.ndarray, costs: np.ndarray, chosen: np.ndarray, rival: int, gain: float, is_total: bool, design: Design
+    features: pd.DataFrame,
+    costs: np.ndarray,
+    chosen: np.ndarray,
+    rival: int,
+    gain: float,
+    is_total: bool,
+    design: Design,
 ) -> Uncertain:
     """A sweep's values were picked and not drawn, so only timing noise makes the gain on them uncertain.
 
-    `costs` are as [value, algorithm], and `values` rise.
+    `costs` are as [instance, algorithm]. Lines may share a quirk at one value, so their errors are added outright.
     """
-    logs, variance = np.log(costs) if is_total else costs, 0.0
-    rows = np.arange(len(values))
-    shares = np.full(len(values), 1 / len(values))
+    assert design.sweep
+    logs, values = np.log(costs) if is_total else costs, features[design.sweep.feature].to_numpy()
+    shares, error = np.full(len(values), 1 / len(values)), 0.0
     if is_total:
-        shares = np.maximum(*(times / times.sum() for times in (costs[rows, chosen], costs[:, rival])))
-    for algorithm in {*chosen} - {rival}:
-        squares = np.pad(residuals(values, logs[:, rival] - logs[:, algorithm]) ** 2, 1, "edge")
-        where = chosen == algorithm
-        variance += (shares[where] ** 2).sum() * max(squares[1:-1].mean(), squares[where].mean())
-    error, freedom = np.sqrt(design.inflation * variance), len(values) / 2  # neighbouring residuals overlap
+        shares = np.maximum(
+            *(times / times.sum() for times in (costs[np.arange(len(values)), chosen], costs[:, rival]))
+        )
+    for _, rows in design.sweep.lines(features):
+        variance = 0.0
+        for algorithm in {*chosen[rows]} - {rival}:
+            squares = np.pad(residuals(values[rows], logs[rows, rival] - logs[rows, algorithm]) ** 2, 1, "edge")
+            where = chosen[rows] == algorithm
+            variance += (shares[rows][where] ** 2).sum() * max(squares[1:-1].mean(), squares[where].mean())
+        error += np.sqrt(design.inflation * variance)
+    freedom = len(np.unique(values)) / 2  # neighbouring residuals overlap
 
     def ends(tail: float) -> tuple[float, float]:
         low, high = (1 + gain) * np.exp(stdtrit(freedom, [tail, 1 - tail]) * error) - 1

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from perfcast.selection.crossovers import Crossovers
 from perfcast.selection.domain import number_text
 from perfcast.selection.encoding import Encoding, size_features
 from perfcast.selection.forest import completed
 from perfcast.selection.problem import Problem, regrets
-from perfcast.selection.sweep import Crossovers
+from perfcast.selection.sweep import Sweep
 
 _MOST_REGIONS = 4
 _MOST_INSTANCES = 3000
@@ -100,23 +101,30 @@ def regions(problem: Problem) -> list[dict[str, Any]]:
 
 
 def _region(problem: Problem, rows: np.ndarray, where: list[str], algorithm: int) -> dict[str, Any]:
+    """Its instances are those on which some algorithm finished."""
     seconds = np.fmin.reduce(problem.runs)[rows]
-    fastest_on = np.isfinite(seconds[:, algorithm]) & (seconds[:, algorithm] == np.fmin.reduce(seconds, axis=1))
+    least = np.fmin.reduce(seconds, axis=1)
+    is_fastest = (seconds[:, algorithm] == least)[np.isfinite(least)]
     name = problem.algorithms[algorithm]
-    return {"where": where, "algorithm": name, "instances": len(rows), "fastest_on": int(fastest_on.sum())}
+    return {"where": where, "algorithm": name, "instances": len(is_fastest), "fastest_on": int(is_fastest.sum())}
 
 
-def sweep_regions(problem: Problem, swept: str) -> list[dict[str, Any]]:
+def line_conditions(sweep: Sweep, settings: list[Any]) -> list[str]:
+    texts = (setting if isinstance(setting, str) else number_text(setting) for setting in settings)
+    return [f"{name} is {text}" for name, text in zip(sweep.by, texts, strict=True)]
+
+
+def sweep_regions(problem: Problem, sweep: Sweep) -> list[dict[str, Any]]:
     """The stretches between a sweep's crossovers. Each ends at a value that was timed, and so claims no more."""
-    values = problem.features[swept]
-    crossovers = Crossovers.fit(
-        values, completed(Encoding.fit(problem.features)(problem.features), problem.seconds(), 0)
-    )
-    stretches, found = np.searchsorted(crossovers.limits, values), []
-    for stretch, mean_costs in enumerate(crossovers.mean_costs):
-        rows = np.flatnonzero(stretches == stretch)
-        ends = " to ".join(dict.fromkeys(number_text(end) for end in (values[rows].min(), values[rows].max())))
-        found.append(
-            _region(problem, rows, [f"{swept} is {ends}"] * bool(crossovers.limits), int(np.argmin(mean_costs)))
-        )
+    features, found = problem.features, []
+    crossovers = Crossovers.fit(sweep, features, completed(Encoding.fit(features)(features), problem.seconds(), 0))
+    if len(algorithms := crossovers.algorithms()) == 1:
+        return [_region(problem, np.arange(len(features)), [], *algorithms)]
+    for line, (_, rows) in zip(crossovers.lines, sweep.lines(features), strict=True):
+        values = features[sweep.feature].to_numpy()[rows]
+        for stretch, mean_costs in enumerate(line.mean_costs):
+            is_within = np.searchsorted(line.limits, values) == stretch
+            ends = " to ".join(dict.fromkeys(map(number_text, values[is_within][[0, -1]])))
+            where = [*line_conditions(sweep, line.settings), f"{sweep.feature} is {ends}"]
+            found.append(_region(problem, rows[is_within], where, int(np.argmin(mean_costs))))
     return found

@@ -4,6 +4,7 @@ If some repeats are trained on and others are held out, a model is rewarded for 
 """
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +12,16 @@ import pandas as pd
 from scipy.special import fdtrc
 
 from perfcast.selection.problem import Problem
+from perfcast.selection.sweep import FEWEST_VALUES, find_sweep
 from perfcast.user_table import numbers
 
 _COUNTER = re.compile(
     r"(?:rep|repeat|repetition|replicate|replication|run|rerun|trial|attempt|(?P<may_be_work>sample|round|iter|iteration))"
     r"_?(?:id|no|nr|num|number|index|idx)?\.?"
 )
+_TIME_STAMP = re.compile(r"(?:.*_)?(?:time_?stamp|date|date_?time|start_time|end_time|started|finished|\w+ed_at)")
 _FEWEST_GROUPS = 10
+_MOST_LOST = 0.02  # of the speed, by giving all of a group's instances one algorithm
 _MOST_FEATURES = 16  # that are searched for a counter
 _MOST_INSTANCES = 50_000  # that the tests look at
 _BINS = 8
@@ -26,7 +30,9 @@ _WARMING = 0.2  # the most that a counter moves all algorithms' log times by, as
 
 
 def is_counter(column: pd.Series, seconds: pd.Series) -> bool:
-    """Whether it is named like a counter of repeats and counts up from 0 or 1, and is not an amount of work."""
+    """Whether it is a time stamp, or is named like a counter of repeats and counts up from 0 or 1."""
+    if _TIME_STAMP.fullmatch(str(column.name)) or pd.api.types.is_datetime64_any_dtype(column):
+        return True
     if not (name := _COUNTER.fullmatch(str(column.name))):
         return False
     values = numbers(column)
@@ -74,13 +80,16 @@ def repeat_groups(problem: Problem) -> Groups | None:
     features, logs = problem.features, np.log(problem.seconds())
     level = np.nanmean(logs, axis=1, keepdims=True)
     relative, counts = np.nan_to_num(logs - level), features.nunique(dropna=False)
+    numeric = features.select_dtypes("number").columns
 
     def spread(ignored: list[str]) -> float:
         """Within the groups that these features' absence leaves, or inf if those aren't repeats."""
         if not 0 < counts.drop(ignored).max() < len(features):  # which spares most of the grouping
             return np.inf
         groups = _numbered(features.drop(columns=ignored))
-        if not _FEWEST_GROUPS <= groups.max() + 1 < len(groups):
+        # A few labels are all the instances that there will be, but a few sizes stand for others.
+        has_size = any(counts[name] >= FEWEST_VALUES for name in numeric.difference(ignored))
+        if not (FEWEST_VALUES if has_size else _FEWEST_GROUPS) <= groups.max() + 1 < len(groups):
             return np.inf
         rows = np.flatnonzero(np.bincount(groups)[groups] > 1)
         rows = rows[np.argsort(groups[rows], kind="stable")][:_MOST_INSTANCES]
@@ -103,3 +112,16 @@ def repeat_groups(problem: Problem) -> Groups | None:
             break
         ignored, least = list(names), min(least, found)
     return Groups(_numbered(features.drop(columns=ignored)), ignored) if least < np.inf else None
+
+
+def as_one_sweep(problem: Problem, groups: Groups) -> Problem | None:
+    """The problem with each group as the trials of one instance, if that makes it a sweep and loses next to nothing."""
+    features = problem.features.drop(columns=groups.ignoring).groupby(groups.numbers).first()
+    if not groups.ignoring or not find_sweep(features):
+        return None
+    runs = np.stack([pd.DataFrame(run).groupby(groups.numbers).min() for run in problem.runs])
+    merged = replace(problem, keys=features, features=features, runs=runs)
+    seconds, chosen = problem.seconds(), np.nanargmin(merged.seconds(), axis=1)[groups.numbers]
+    if np.nanmean(1 - np.nanmin(seconds, axis=1) / seconds[np.arange(len(seconds)), chosen]) > _MOST_LOST:
+        return None
+    return replace(merged, repeat_counters=(*problem.repeat_counters, *groups.ignoring))

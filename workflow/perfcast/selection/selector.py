@@ -14,11 +14,11 @@ from threadpoolctl import threadpool_limits
 from perfcast import user_table
 from perfcast.errors import PerfcastError, reading_stored
 from perfcast.output.files import write_json
-from perfcast.selection.domain import Domain
+from perfcast.selection.crossovers import Crossovers
+from perfcast.selection.domain import Domain, as_numbers
 from perfcast.selection.encoding import Encoding
 from perfcast.selection.forest import Forest
 from perfcast.selection.pairwise import Pairwise
-from perfcast.selection.sweep import Crossovers
 from perfcast.threads import thread_pool
 
 _CHUNK = 8192  # instances at a time, which bounds the kernel matrix
@@ -46,7 +46,7 @@ class Selector:
         """As [instance, algorithm], lowest for the algorithm that is expected to be fastest."""
         table = self._table(instances)
         if self.crossovers:
-            return self.crossovers.scores(table[self.features[0]].to_numpy(float), self.mean_regrets)
+            return self.crossovers.scores(table, self.mean_regrets)
         encoded = self.encoding(table)
         if len(encoded) <= _CHUNK:
             return self._scores(encoded)
@@ -73,7 +73,7 @@ class Selector:
         numeric = {name for column in self.encoding.columns if column["kind"] != "label" for name in column["features"]}
         for name in numeric & {*self.features}:
             if not pd.api.types.is_numeric_dtype(table[name]):
-                values = user_table.numbers(table[name])
+                values = as_numbers(table[name])
                 user_table.refuse_first(
                     values.isna() & ~user_table.is_missing(table[name]), table[name], "is no number"
                 )
@@ -99,7 +99,7 @@ class Selector:
             stored = json.loads((folder / "selector.json").read_bytes())
             width, encoding = max(len(stored["encoding"]), 1), Encoding(stored["encoding"])
             domain = Domain(stored["domain"]) if "domain" in stored else _domain_of_version_1(folder, encoding)
-            crossovers = Crossovers(**stored["crossovers"]) if stored.get("crossovers") else None
+            crossovers = Crossovers.of_json(**stored["crossovers"]) if stored.get("crossovers") else None
             selector = cls(**stored | {"encoding": encoding, "domain": domain, "crossovers": crossovers})
         if "forest" in selector.weights:
             with reading_stored(path := folder / "forest.safetensors"):

@@ -1,7 +1,7 @@
 """A timing table's column of results as seconds: failed runs, units, and rates, of which higher is better."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from perfcast.user_table import is_missing, label_key, numbers, refuse_first, sp
 _UNIT_COLUMNS = ("unit", "units", "time_unit", "score_unit")
 _FAILURES = ("timeout", "timed out", "memout", "oom", "fail", "failed", "error", "crash", "crashed", "killed", "dnf")
 _SUCCESSES = ("ok", "success", "succeeded", "done", "pass", "passed", "completed", "solved")
+_MODE_COLUMNS = ("mode", "metric", "measure")
 _SAY_WHICH = "Add --maximize if higher is better, or --no-maximize if lower is"
 _SECONDS = {
     "ps": 1e-12,
@@ -26,14 +27,17 @@ _TIME = "|".join(_SECONDS)
 _PER = r"[ _]*(?:/|[ _]per[ _])[ _]*"
 _WORD = r"(?<![a-z])(?:{})(?![a-z])".format
 _TIME_PER_WORK = re.compile(rf"(?<![a-z])(?:{_TIME}|time|cycles){_PER}")
+_WORK = "[kmgt]?i?b|[kmgt]?flops?|ops|it|iters?|items|elements|bytes|rows|records|reqs?|requests|queries|msgs?|events"
+_WORK += "|tok|tokens|img|images|samples|frames|lines|files"
 _WORK_PER_TIME = re.compile(
-    rf"{_PER}(?:{_TIME}|cycle)(?![a-z])|" + _WORD("(?:[kmgt]i?b|[kmgt]?flop|ops|items|req)_(?:s|sec)")
+    rf"{_PER}(?:{_TIME}|cycle)(?![a-z])|per(?:sec|second)(?![a-z])|" + _WORD(f"(?:{_WORK})_(?:s|sec)|[kmgt]i?bs")
 )
-_TIME_WORD = re.compile(_WORD(f"{_TIME}|time|latency|duration"))
+_UNIT_IN_NAME = re.compile(r"[_(\[](ns|us|[\u00b5\u03bc]s|ms|s|sec|seconds)[)\]]?$")
+_TIME_WORD = re.compile(r"(?<!\d)" + _WORD(f"{_TIME}|time|latency|duration"))
 _RATE_WORD = re.compile(
     _WORD(
         "[kmgtp]?(?:fl)?ops|[kmgt]flop|[kmgt]?i?bps|[kmg]?(?:[qrtfi]ps|lups|teps|hz)|iops|ipc|throughput|thrpt|bandwidth"
-        "|speed|speedup|rate|score|efficiency|accuracy|performance"
+        "|tput|bw|speed|speedup|rate|score|efficiency|accuracy|performance"
     )
 )
 
@@ -63,16 +67,18 @@ def _unit(text: str) -> tuple[bool, float, str] | None:
     return (True, 1.0, text) if is_higher_better(text) else None
 
 
-def unit_column(table: pd.DataFrame) -> pd.Series | None:
+def unit_column(table: pd.DataFrame, features: Collection[str]) -> pd.Series | None:
     """The column that gives the results' units. One of that name with no unit of time or rate is a feature."""
-    columns = (spellings(table[name]) for name in _UNIT_COLUMNS if name in table)
+    columns = (spellings(table[name]) for name in _UNIT_COLUMNS if name in table and name not in features)
     return next((column for column in columns if any(map(_unit, column.cat.categories))), None)
 
 
 def _scales(units: pd.Series, is_needed: pd.Series) -> tuple[pd.Series, bool]:
     """The seconds in each row's unit of time, and whether the units are rates."""
     known = {text: unit for text in units.cat.categories if (unit := _unit(text))}
-    refuse_first(~units.isin(list(known)) & is_needed, units, "is no unit of time, nor a rate")
+    refuse_first(
+        ~units.isin(list(known)) & is_needed, units, "is no unit of time, nor a rate. If it is a feature, list it"
+    )
     kinds = {(is_rate, counted) for is_rate, _, counted in known.values()}
     if len(kinds) > 1:
         raise PerfcastError(f"{units.name} mixes {', '.join(known)}, which can't be compared: keep the rows of one")
@@ -121,12 +127,32 @@ def _results(column: pd.Series, status: pd.Series | None) -> pd.Series:
     return values
 
 
-def as_seconds(table: pd.DataFrame, names: Sequence[str], maximize: bool | None) -> tuple[list[pd.Series], bool]:
+def _refuse_rates(table: pd.DataFrame, names: Sequence[str]) -> None:
+    if rates := [*filter(is_higher_better, names)]:
+        raise PerfcastError(f"{', '.join(rates)} looks like a rate or a score, and not a time. {_SAY_WHICH}")
+    if all(_name_says_rate(name) is None for name in names):
+        for column in (spellings(table[name]) for name in _MODE_COLUMNS if name in table):
+            if rates := [*filter(is_higher_better, column.cat.categories)]:
+                raise PerfcastError(f"{column.name} says {rates[0]}, which is not a time. {_SAY_WHICH}")
+
+
+def _in_one_unit(columns: list[pd.Series]) -> list[pd.Series]:
+    """Columns such as heap_ms and merge_us, if each names its unit."""
+    found = [_UNIT_IN_NAME.search(str(column.name)) for column in columns]
+    scales = [_SECONDS[unit[1].casefold()] for unit in found if unit]
+    if len(scales) < len(columns) or len({*scales}) == 1:
+        return columns
+    return [column * scale for column, scale in zip(columns, scales, strict=True)]
+
+
+def as_seconds(
+    table: pd.DataFrame, names: Sequence[str], units: pd.Series | None, maximize: bool | None
+) -> tuple[list[pd.Series], bool]:
     """These columns in seconds, or in proportion to them, and whether they were rates."""
-    columns, units = [_results(table[name], table.get("status")) for name in names], unit_column(table)
+    columns = [_results(table[name], table.get("status")) for name in names]
     if units is not None:
         converted = [_with_units(column, units, maximize) for column in columns]
         return [seconds for seconds, _ in converted], converted[0][1]
-    if maximize is None and all(map(is_higher_better, names)):
-        raise PerfcastError(f"{', '.join(names)} looks like a rate or a score, and not a time. {_SAY_WHICH}")
-    return [_inverted(column) if maximize else column for column in columns], bool(maximize)
+    if maximize is None:
+        _refuse_rates(table, names)
+    return [*map(_inverted, columns)] if maximize else _in_one_unit(columns), bool(maximize)

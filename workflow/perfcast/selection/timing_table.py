@@ -40,11 +40,9 @@ def read(
         raise PerfcastError(f"another column was named for {clashing[0]}: rename or drop this one")
     # The workflow's tables hold declared parameters, spelt as the config spells them.
     is_declared = path.suffix.lower() in user_table.PARQUET and "identities" in read_facts(path)
-    if not is_declared and (units := times.unit_column(table)) is not None:
-        named.append(str(units.name))
-    columns, is_from_rates = times.as_seconds(
-        table[table.columns.intersection([*named, "status"])], [*results], maximize
-    )
+    units = None if is_declared else times.unit_column(table, [*map(user_table.key, listed or ())])
+    named += [] if units is None else [str(units.name)]
+    columns, is_from_rates = times.as_seconds(table, [*results], units, maximize)
     if len(results) > 1:
         rest = table.drop(columns=named)
         table = pd.concat(
@@ -166,7 +164,8 @@ def to_problem(table: pd.DataFrame, listed: Sequence[str] | None = None, is_decl
     if len(compared) < len(runs[0]) / 2:
         raise PerfcastError(
             f"most instances have a time for one algorithm only. If a column among {', '.join(names)[:200]}"
-            " describes a run and not its instance, list the real features with --features"
+            " describes a run and not its instance, list the real features with --features. If an algorithm was too"
+            " slow to time, give it the time `timeout`"
         )
     fix = "if it isn't a feature, list those that are with --features"
     each = {name: _one_each(features[name], instances, fix) for name in names}

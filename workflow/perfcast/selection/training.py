@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 
+from perfcast.selection.crossovers import Crossovers
 from perfcast.selection.domain import Domain
 from perfcast.selection.encoding import Encoding
 from perfcast.selection.forest import Forest, completed
@@ -14,7 +15,7 @@ from perfcast.selection.pairwise import Pairwise, fit_duals, votes
 from perfcast.selection.problem import Problem, costs, regrets
 from perfcast.selection.selector import Selector
 from perfcast.selection.settings import SelectorSettings
-from perfcast.selection.sweep import Crossovers
+from perfcast.selection.sweep import Sweep
 
 _Option = TypeVar("_Option")
 
@@ -69,8 +70,7 @@ def _tune_svm(encoded: np.ndarray, regret: np.ndarray, settings: SelectorSetting
     return _settle(losses)
 
 
-def train(problem: Problem, settings: SelectorSettings, seed: int, swept: str | None = None) -> Selector:
-    """`swept` names the feature along which the instances form a sweep, if they do."""
+def train(problem: Problem, settings: SelectorSettings, seed: int, sweep: Sweep | None = None) -> Selector:
     problem = problem.take(np.random.default_rng(seed).permutation(len(problem.features)))  # so any start is a sample
     encoding = Encoding.fit(problem.features)
     encoded = encoding(problem.features)
@@ -78,10 +78,12 @@ def train(problem: Problem, settings: SelectorSettings, seed: int, swept: str | 
     regret, excess = regrets(seconds, problem.objective), costs(seconds, problem.objective)
     excess = excess - excess.min(axis=1, keepdims=True)
     base = problem.algorithms, encoding.features(), encoding, excess.mean(axis=0).tolist(), Domain.of(problem.features)
-    if swept and settings.model == "auto":
-        crossovers = Crossovers.fit(problem.features[swept], seconds)
-        if crossovers.limits:
-            return Selector(base[0], [swept], *base[2:], crossovers=crossovers, choices={"model": "crossovers"})
+    if sweep and settings.model == "auto":
+        crossovers = Crossovers.fit(sweep, problem.features, seconds)
+        if len(crossovers.algorithms()) > 1:
+            return Selector(
+                base[0], [sweep.feature, *sweep.by], *base[2:], crossovers=crossovers, choices={"model": "crossovers"}
+            )
         return Selector(*base, choices={"model": "single best", "reason": "no crossover stands out from the noise"})
     if not encoding.columns:
         return Selector(*base, choices={"model": "single best", "reason": "no feature varies"})
