@@ -77,16 +77,18 @@ def test_no_algorithm_is_harder_to_beat_than_the_one_named(seed):
         )
 
 
-def test_noise_is_seldom_worthwhile_although_folds_share_training_data():
-    """A nearest-neighbour selector makes the folds' scores move together, as any flexible model does."""
-    claims = 0
-    for seed in range(200):
-        rng = np.random.default_rng(seed)
-        seconds, x, folds = rng.lognormal(0, 0.2, (120, 2)), rng.random(120), np.arange(120) % 5
-        distances = np.where(folds[:, None] == folds, np.inf, np.abs(x[:, None] - x))
-        chosen = seconds[distances.argmin(axis=1)].argmin(axis=1)
-        claims += evaluate(problem_of(seconds), chosen, 0, Design(folds=5))["algorithms"]["a"]["gain_over"]["low"] > 0
-    assert claims <= 5
+def test_an_interval_holds_although_folds_share_training_data():
+    """On noise the true gain is 0. This selector takes what did best in the other folds, among instances of a kind."""
+    missed = dict.fromkeys([1, 5], 0)
+    for seed in range(150):
+        logs = np.random.default_rng(seed).normal(0, 0.2, (5, 6, 4, 2))  # fold, kind, instance, algorithm
+        in_folds = logs.sum(axis=2)
+        chosen = np.repeat((in_folds.sum(axis=0) - in_folds).argmin(axis=2), 4)
+        for folds in missed:
+            metrics = evaluate(problem_of(np.exp(logs).reshape(-1, 2)), chosen, 0, Design(folds))
+            gain = metrics["algorithms"]["a"]["gain_over"]
+            missed[folds] += not gain["low"] <= 0 <= gain["high"]
+    assert missed[5] <= 0.05 * 150 < missed[1]
 
 
 @pytest.mark.parametrize("seed", range(3))

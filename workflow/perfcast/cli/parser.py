@@ -30,16 +30,11 @@ def given(options: argparse.Namespace, names: Iterable[str]) -> dict[str, Any]:
     return {name: value for name in names if (value := getattr(options, name, None)) is not None}
 
 
-def assignments(words: Sequence[str], form: str, option: str = "") -> dict[str, str]:
+def assignments(words: Sequence[str], form: str, option: str = "") -> list[tuple[str, str]]:
     """Words of the `form` NAME=VALUE. `option` leads the message about one that isn't."""
     if wrong := [word for word in words if "=" not in word[1:]]:
         raise PerfcastError(f"{option}{wrong[0]}: write {form}")
-    values: dict[str, str] = {}
-    for name, value in (word.split("=", 1) for word in words):
-        if name in values:
-            raise PerfcastError(f"{option}{name} is given twice: give it once")
-        values[name] = value
-    return values
+    return [(name, value) for name, _, value in (word.partition("=") for word in words)]
 
 
 def text(word: str) -> str:

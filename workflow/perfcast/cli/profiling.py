@@ -64,7 +64,7 @@ def _trace(options: argparse.Namespace) -> None:
         raise PerfcastError("no program to trace: put its command after --")
     values = given(options, Program.model_fields) | {
         "command": words,
-        "env": assignments(options.env, "NAME=VALUE", "--env "),
+        "env": dict(assignments(options.env, "NAME=VALUE", "--env ")),
     }
     if options.exit_codes:
         values["exit_codes"] = f"0,{options.exit_codes}"

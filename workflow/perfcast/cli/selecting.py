@@ -69,7 +69,7 @@ def _select(options: argparse.Namespace) -> None:
 
 def _choose(options: argparse.Namespace) -> None:
     """Print the algorithm that a saved selector picks for one instance."""
-    instance = {name: value or None for name, value in assignments(options.features, "FEATURE=VALUE").items()}
+    instance = [(name, value or None) for name, value in assignments(options.features, "FEATURE=VALUE")]
 
     from perfcast.selection.selector import Selector
 
@@ -77,7 +77,7 @@ def _choose(options: argparse.Namespace) -> None:
     doubts = list(selector.domain.doubts(instance))
     if slips := [doubt.text for doubt in doubts if doubt.is_slip]:
         raise PerfcastError(slips[0])
-    choice = selector.predict({name: [value] for name, value in instance.items()})[0]
+    choice = selector.predict({name: [value] for name, value in instance})[0]
     for doubt in doubts:
         print(f"perfcast: {doubt.text}", file=sys.stderr)
     print(choice)

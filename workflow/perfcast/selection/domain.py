@@ -3,7 +3,7 @@
 import difflib
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
@@ -67,10 +67,11 @@ class Domain:
                 found[name]["range"] = [column["knots"][0], column["knots"][-1]]
         return cls(found)
 
-    def doubts(self, instance: Mapping[str, Any]) -> Iterator[Doubt]:
+    def doubts(self, instance: Collection[tuple[str, Any]]) -> Iterator[Doubt]:
+        """About an instance, which is given as its features' names and values."""
         names = {user_table.key(name): name for name in self.features}
-        counts = Counter(map(user_table.key, instance))
-        for given, value in instance.items():
+        counts = Counter(user_table.key(given) for given, _ in instance)
+        for given, value in instance:
             if (name := names.get(user_table.key(given))) is None:
                 yield Doubt(f"the selector has no feature named {given}. {_choices(given, self.features)}", True)
             elif counts[user_table.key(given)] > 1:

@@ -59,7 +59,7 @@ class Selector:
 
     def choose(self, **features: Any) -> str:
         """An algorithm's name for one instance. It warns of a feature or value that it was not trained on."""
-        for doubt in self.domain.doubts(features):
+        for doubt in self.domain.doubts(features.items()):
             warnings.warn(doubt.text, stacklevel=2)
         return self.predict({name: [value] for name, value in features.items()})[0]
 
