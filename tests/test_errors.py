@@ -137,8 +137,8 @@ def test_a_signal_does_not_wait_for_training(tmp_path):
     script = """
 import threading
 from perfcast import cli
-from perfcast.selection import select
-select.train = lambda *_: (print(flush=True), threading.Event().wait())
+from perfcast.selection import validation
+validation.train = lambda *_: (print(flush=True), threading.Event().wait())
 cli.main(["select", "t.csv", "-o", "out"])"""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path, **pipes) as running:
