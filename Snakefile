@@ -1,4 +1,4 @@
-from perfcast.layout import ROOT
+from perfcast.system.layout import ROOT
 
 
 configfile: "config.yaml"

@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from perfcast import machine
 from perfcast.selection.evaluation import evaluate
 from perfcast.selection.problem import Objective, Problem, costs, regrets
 from perfcast.selection.settings import SelectorSettings
 from perfcast.selection.validation import cross_validate
+from perfcast.system import machine
 from timed import show
 
 _FRESH = 4000  # instances on which the truth is found

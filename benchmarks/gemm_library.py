@@ -14,10 +14,10 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from perfcast import machine
 from perfcast.gemm.bench import Bench
 from perfcast.gemm.libraries import LIBRARIES, library_path
 from perfcast.gemm.library import GemmLibrary
+from perfcast.system import machine
 from perfcast.toolchain.compiler import compile_c
 from timed import show
 

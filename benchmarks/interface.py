@@ -15,11 +15,12 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from perfcast import machine
 from perfcast.cache.profile import Windows, columns
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import miss_table
-from perfcast.results import OUTCOMES, CacheResults
+from perfcast.forecast.file_names import OUTCOMES
+from perfcast.results.paths import CacheResults
+from perfcast.system import machine
 from perfcast.tables import write_table
 from timed import PERFCAST, show, timed
 

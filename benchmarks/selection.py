@@ -13,7 +13,6 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from perfcast import machine
 from perfcast.measuring.adaptive import adaptive
 from perfcast.measuring.journal import Journal
 from perfcast.measuring.settings import Instance, Sampler
@@ -25,6 +24,7 @@ from perfcast.selection.selector import Selector
 from perfcast.selection.settings import SelectorSettings
 from perfcast.selection.timing_table import to_problem
 from perfcast.selection.validation import cross_validate
+from perfcast.system import machine
 from perfcast.tables import read_facts
 from timed import PERFCAST, show, timed
 

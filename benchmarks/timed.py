@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from perfcast import machine
+from perfcast.system import machine
 from perfcast.toolchain.programs import search_path
 
 PERFCAST = str(Path(sys.executable).with_name("perfcast"))

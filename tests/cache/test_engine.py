@@ -11,7 +11,7 @@ from perfcast.cache.profile import Profile
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import miss_table
 from perfcast.errors import PerfcastError
-from perfcast.progress import Progress
+from perfcast.system.progress import Progress
 from perfcast.tracing.recording import Recording
 from reference import assert_equals_plain, plain_misses
 

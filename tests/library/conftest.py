@@ -5,10 +5,10 @@ import subprocess
 import pytest
 
 from library.decision import ALGORITHMS, TREES
-from perfcast import machine
 from perfcast.gemm import library_build
 from perfcast.gemm.libraries import LIBRARIES, library_path
-from perfcast.results import GemmResults
+from perfcast.results.paths import GemmResults
+from perfcast.system import machine
 
 
 @pytest.fixture(scope="session")

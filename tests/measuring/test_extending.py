@@ -13,7 +13,7 @@ from perfcast.measuring.settings import Placement, Sampler
 from perfcast.measuring.shards import write_shard
 from perfcast.measuring.trials import Subject
 from perfcast.tables import read_facts
-from study import SORTS, Study, announcing
+from study import SORTS, CommandStudy, announcing
 
 INSTANCES = [{"x": x} for x in range(1, 31)]
 
@@ -99,7 +99,7 @@ def test_a_new_blas_library(tmp_path):
 
 
 def test_through_the_workflow(tmp_path):
-    study = Study.create(tmp_path / "study", {"studies": [SORTS]})
+    study = CommandStudy.create(tmp_path / "study", {"studies": [SORTS]})
     study.snakemake("timings")
     assert len(study.calls()) == 2 * 44
     study.change({"studies": [SORTS | {"algorithms": SORTS["algorithms"] | {"new": announcing("new", 30)}}]})

@@ -7,14 +7,14 @@ import sys
 import pandas as pd
 import pytest
 
+from perfcast.command_study.settings import Commands, CommandStudy
+from perfcast.command_study.timing import CommandSubject
 from perfcast.errors import PerfcastError
 from perfcast.measuring.adaptive import adaptive, undecided
 from perfcast.measuring.journal import Journal
 from perfcast.measuring.settings import Placement, Sampler
 from perfcast.measuring.shards import merge, write_shard
 from perfcast.measuring.trials import Subject, exhaustive
-from perfcast.studies.settings import Commands, Study
-from perfcast.studies.timing import CommandSubject
 from perfcast.tables import read_facts, write_table
 
 INSTANCES = [{"x": x} for x in random.Random(0).sample(range(1, 1001), 1000)]
@@ -124,10 +124,10 @@ def test_wall_time_timeouts_and_failures():
 def test_a_parameter_space():
     parameters = {"x": {"low": 1, "high": 9}, "y": {"values": ["p", "q"]}}
     study = {"name": "s", "parameters": parameters, "algorithms": {"a": "a {x} {y}", "b": "b"}}
-    instances = Study.parse(study).instances(0)
+    instances = CommandStudy.parse(study).instances(0)
     assert (len(instances["train"]), len(instances["test"])) == (9, 9)
     assert {(own["x"], own["y"]) for part in instances.values() for own in part} == {
         (x, y) for x in range(1, 10) for y in "pq"
     }
     with pytest.raises(PerfcastError, match=r"no command has \{y\}"):
-        Study.parse(study | {"algorithms": {"a": "a {x}", "b": "b"}})
+        CommandStudy.parse(study | {"algorithms": {"a": "a {x}", "b": "b"}})

@@ -10,9 +10,9 @@ import pytest
 
 from perfcast.gemm.bench import Bench
 from perfcast.gemm.libraries import LIBRARIES, Algorithm, library_path
-from perfcast.machine import Cpu
 from perfcast.measuring.placement import chosen_cpus
 from perfcast.measuring.settings import Placement
+from perfcast.system.machine import Cpu
 
 # Two nodes of two cores. CPUs 4 to 7 are the second threads of 0 to 3.
 TWO_SOCKETS = [Cpu(number % 4 // 2, number % 4, number) for number in range(8)]

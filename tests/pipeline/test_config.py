@@ -5,9 +5,9 @@ import yaml
 from snakemake.utils import update_config
 
 from perfcast.errors import PerfcastError
-from perfcast.layout import ROOT
-from perfcast.pipeline.config import Config
-from perfcast.pipeline.redaction import shareable
+from perfcast.results.config import Config
+from perfcast.results.redaction import shareable
+from perfcast.system.layout import ROOT
 from perfcast.workloads.settings import Workload
 
 

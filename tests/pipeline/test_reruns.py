@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from perfcast.layout import ROOT
-from perfcast.pipeline.config import CacheStudy, Config, GemmStudy
+from perfcast.results.config import CacheStudy, Config, GemmStudy
+from perfcast.system.layout import ROOT
 from study import CONFIG
 
 END = {"report": 1, "manifest": 1}

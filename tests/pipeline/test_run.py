@@ -13,12 +13,12 @@ import pytest
 import yaml
 from libsvm import svmutil
 
+from perfcast.command_study.timing import CommandSubject
 from perfcast.gemm.decision import inputs, walk
 from perfcast.gemm.library import GemmLibrary
-from perfcast.layout import ROOT
-from perfcast.pipeline.config import Config
+from perfcast.results.config import Config
 from perfcast.selection.selector import Selector
-from perfcast.studies.timing import CommandSubject
+from perfcast.system.layout import ROOT
 from perfcast.tables import read_facts
 from study import CONFIG, ODD_NAME, Study
 

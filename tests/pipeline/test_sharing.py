@@ -10,9 +10,10 @@ import pytest
 from libsvm import svmutil
 
 from perfcast.errors import PerfcastError
-from perfcast.layout import ROOT
-from perfcast.pipeline import manifest
+from perfcast.pipeline.manifest import verify
 from perfcast.report.folders import compare, report
+from perfcast.results import manifest
+from perfcast.system.layout import ROOT
 from study import CONFIG, SCRIPTS, SORTS, Study, announcing
 
 MEASURING = {"time_shard", "trace"}
@@ -90,7 +91,7 @@ def test_verify_names_each_damaged_file(moved, tmp_path):
     (moved.results / "notes.txt").touch()
     faults = "changed: cache/scores.parquet\n  not in the manifest: notes.txt\n  missing: report.html"
     with pytest.raises(PerfcastError, match=faults):
-        manifest.verify(moved.results)
+        verify(moved.results)
     with pytest.raises(PerfcastError, match=r"changed: cache/scores.parquet$"):
         report(moved.results, tmp_path / "report")
 
@@ -142,10 +143,10 @@ def test_what_one_selector_loses_on_another_machine(tmp_path):
 
 def test_version_1_opens_whole(version_1, tmp_path):
     assert manifest.read(version_1)["format_version"] == 1
-    assert manifest.verify(version_1) > 50
+    assert verify(version_1) > 50
     answers = report(version_1, tmp_path)
     assert all(topic in answers for topic in ("GEMM", "Study: sort", "Cache size", "Predictability", "Sharing a cache"))
-    assert manifest.verify(version_1)
+    assert verify(version_1)
 
 
 def test_version_1_is_compared_with_a_new_run(version_1, finished, tmp_path):
@@ -175,7 +176,7 @@ def test_version_1_is_rebuilt_from_its_measurements_alone(version_1, tmp_path):
             path.unlink()
     study.snakemake()
     assert study.shards() == before
-    assert manifest.verify(study.results)
+    assert verify(study.results)
     for name in ("gemm/local/timings.parquet", "gemm/local/predictions.parquet"):
         pd.testing.assert_frame_equal(*(pd.read_parquet(folder / name) for folder in (study.results, version_1)))
     old, new = (

@@ -16,7 +16,7 @@ from perfcast.forecast.settings import ForecastSettings
 from perfcast.report import gemm, kernels, outlook, portfolio, predictability, selection, transfer
 from perfcast.report.blocks import Answer
 from perfcast.report.numbers import percent
-from perfcast.results import Results
+from perfcast.results.paths import Results
 from perfcast.tables import read_facts, write_table
 from small_inputs import write_addresses, write_rates, write_timings
 

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from perfcast.settings import Bytes, Count, Positive, Settings, Several
+from perfcast.user_input.settings import Bytes, Count, Positive, Settings, Several
 
 STREAMS = ("instr", "data", "both")
 _LARGEST_DEFAULT = 2**30

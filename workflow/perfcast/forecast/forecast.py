@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from perfcast import machine
 from perfcast.errors import if_interrupted
+from perfcast.forecast.file_names import LEARNING_CURVE, OUTCOMES
 from perfcast.forecast.fitting import checkpoint_of, fit
 from perfcast.forecast.scores import LIKELIHOODS, score
 from perfcast.forecast.series import Series
@@ -19,8 +19,8 @@ from perfcast.forecast.settings import NETWORKS, ForecastSettings, Model, Series
 from perfcast.forecast.sources import read_rates
 from perfcast.output.files import STAGING, clear_abandoned
 from perfcast.output.folders import Contents, whole_folder
-from perfcast.processes import end_with_parent
-from perfcast.results import LEARNING_CURVE, OUTCOMES
+from perfcast.system import machine
+from perfcast.system.processes import end_with_parent
 
 _NETWORK_FILES = ("model.json", "weights.safetensors", LEARNING_CURVE)
 

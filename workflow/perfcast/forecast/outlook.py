@@ -12,13 +12,13 @@ import pandas as pd
 import torch
 
 from perfcast.forecast import stored, training
+from perfcast.forecast.file_names import OUTCOMES
 from perfcast.forecast.fitting import checkpoint_of
 from perfcast.forecast.forecaster import Forecaster, quantile_bins
 from perfcast.forecast.series import TEST, Series, deal_in_order
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
 from perfcast.output.folders import Contents, whole_folder
-from perfcast.results import OUTCOMES
 from perfcast.tables import write_table
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from perfcast.settings import Bytes, Count, NonNegativeReal, Positive, PositiveReal, Settings, Several
+from perfcast.user_input.settings import Bytes, Count, NonNegativeReal, Positive, PositiveReal, Settings, Several
 
 Share = Annotated[PositiveReal, Field(lt=1)]
 Model = Literal["uniform", "marginal", "delta", "ngram", "lstm", "wavenet", "samplernn", "mixer"]

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from perfcast import user_table
 from perfcast.cache.reading import miss_rates
 from perfcast.cache.settings import STREAMS
 from perfcast.errors import PerfcastError, naming
 from perfcast.forecast.series import MIN_WINDOWS, Series
 from perfcast.forecast.settings import SeriesSettings, Split
-from perfcast.user_table import refuse_first
+from perfcast.user_input import user_table
+from perfcast.user_input.user_table import refuse_first
 
 MAX_WINDOWS = 5 * 10**6
 

@@ -7,11 +7,11 @@ import pandas as pd
 import safetensors.torch
 
 from perfcast.errors import PerfcastError, reading_stored
+from perfcast.forecast.file_names import LEARNING_CURVE
 from perfcast.forecast.networks.mixer import Mixer
 from perfcast.forecast.networks.network import Network
 from perfcast.forecast.settings import MixerSettings, Training
 from perfcast.output.files import write_json
-from perfcast.results import LEARNING_CURVE
 from perfcast.tables import write_table
 
 

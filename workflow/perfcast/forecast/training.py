@@ -20,7 +20,7 @@ from perfcast.forecast.networks import NETWORKS
 from perfcast.forecast.networks.network import Network
 from perfcast.forecast.series import TRAIN, VALIDATION, Series
 from perfcast.forecast.settings import Training
-from perfcast.progress import Progress
+from perfcast.system.progress import Progress
 
 _MOST_VALIDATION_LANES = 64
 _WINDOWS_IN_LANE = 2000

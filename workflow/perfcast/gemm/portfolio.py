@@ -12,7 +12,7 @@ from perfcast.gemm.protocol import Candidates, Precision
 from perfcast.gemm.shapes import MAX_DIMENSION, Dimension, Range, distinct
 from perfcast.measuring.settings import Instance, Sampling
 from perfcast.selection.settings import SelectorSettings
-from perfcast.settings import NonNegativeReal, Several
+from perfcast.user_input.settings import NonNegativeReal, Several
 
 FEATURES = ("m", "k", "n", "transpose_a", "transpose_b")
 _NEARBY = 0.5  # a shape near a logged one has each size within 2 to this power of it

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from perfcast.settings import Positive, PositiveReal, Settings, Several
+from perfcast.user_input.settings import Positive, PositiveReal, Settings, Several
 
 Precision = Literal["float64", "float32"]
 Library = Literal["mkl", "openblas", "blis"]

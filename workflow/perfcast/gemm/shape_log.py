@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from perfcast import user_table
 from perfcast.errors import naming
 from perfcast.gemm.shapes import MAX_DIMENSION
+from perfcast.user_input import user_table
 
 _LIMITS = {"m": (1, MAX_DIMENSION), "k": (1, MAX_DIMENSION), "n": (1, MAX_DIMENSION)}
 _OPTIONAL = {"transpose_a": (0, 1), "transpose_b": (0, 1), "calls": (1, 2**62)}  # the least is the default

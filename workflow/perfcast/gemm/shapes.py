@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from perfcast.errors import PerfcastError
 from perfcast.gemm.protocol import Shape
-from perfcast.settings import Count, Positive, Settings
+from perfcast.user_input.settings import Count, Positive, Settings
 
 MAX_DIMENSION = 2**16
 MAX_SHAPES = 10**6

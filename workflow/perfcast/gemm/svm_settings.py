@@ -1,6 +1,6 @@
 """The paper's classifier, and how its convergence is measured."""
 
-from perfcast.settings import Positive, PositiveReal, Settings
+from perfcast.user_input.settings import Positive, PositiveReal, Settings
 
 _PAPER_SPAN = 4096 - 64
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
-from perfcast import machine
 from perfcast.gemm.bench import Bench
 from perfcast.gemm.libraries import LIBRARIES, Algorithm, forced_kernels, library_path, paper_pair, portfolio
 from perfcast.gemm.protocol import Candidates, Protocol
@@ -12,6 +11,7 @@ from perfcast.measuring.placement import take
 from perfcast.measuring.settings import Instance, Placement, Sampler
 from perfcast.measuring.shards import write_shard
 from perfcast.measuring.trials import Subject
+from perfcast.system import machine
 from perfcast.toolchain.programs import find, version
 
 

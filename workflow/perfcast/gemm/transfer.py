@@ -4,7 +4,7 @@ import pandas as pd
 
 from perfcast.gemm.libraries import Algorithm, role
 from perfcast.gemm.paper import statistics
-from perfcast.results import GemmResults, TimingResults
+from perfcast.results.paths import GemmResults, TimingResults
 from perfcast.selection import transfer
 from perfcast.selection.evaluation import Estimate
 from perfcast.selection.svm import Svm

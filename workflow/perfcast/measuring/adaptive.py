@@ -15,10 +15,10 @@ import pandas as pd
 from perfcast.measuring.journal import Entry, Journal
 from perfcast.measuring.settings import Instance, Sampler
 from perfcast.measuring.trials import Subject, Trials, measure
-from perfcast.progress import Progress
 from perfcast.selection.encoding import Encoding
 from perfcast.selection.forest import Forest, fill_missing, grow
 from perfcast.selection.problem import penalised, regrets
+from perfcast.system.progress import Progress
 
 _TREES = 24
 _FIRST_NOISE = 0.03  # assumed until trials have been repeated

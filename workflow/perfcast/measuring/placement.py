@@ -6,10 +6,10 @@ import platform
 from collections import Counter
 from collections.abc import Sequence
 
-from perfcast import machine
 from perfcast.errors import PerfcastError
-from perfcast.machine import Cpu
 from perfcast.measuring.settings import Placement
+from perfcast.system import machine
+from perfcast.system.machine import Cpu
 
 _SET_MEMPOLICY = {"x86_64": 238, "aarch64": 237}  # the C library has no wrapper
 _POLICIES = {"one_node": 2, "interleave": 3}  # MPOL_BIND and MPOL_INTERLEAVE

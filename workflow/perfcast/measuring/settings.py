@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from perfcast.settings import Positive, PositiveReal, Settings
+from perfcast.user_input.settings import Positive, PositiveReal, Settings
 
 Instance = dict[str, Any]  # each feature's value
 Many = Annotated[Positive, Field(le=10**5)]

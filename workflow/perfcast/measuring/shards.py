@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from perfcast import machine
 from perfcast.errors import PerfcastError
 from perfcast.measuring.extending import extend, find_earlier
 from perfcast.measuring.journal import Journal
 from perfcast.measuring.settings import Instance, Placement, Sampler
 from perfcast.measuring.trials import Subject, exhaustive
-from perfcast.results import machine_folder
+from perfcast.results.paths import machine_folder
+from perfcast.system import machine
 from perfcast.tables import read_facts, write_table
 
 _FIX = "give each type of machine a name of its own under machines, and on a cluster a constraint"

@@ -8,7 +8,7 @@ from typing import Any
 
 from perfcast.measuring.journal import Entry, Journal
 from perfcast.measuring.settings import Instance
-from perfcast.progress import Progress
+from perfcast.system.progress import Progress
 
 Trials = dict[str, list[float]]
 

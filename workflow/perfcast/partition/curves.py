@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor
 
-from perfcast import machine
 from perfcast.forecast.forecaster import Forecaster
 from perfcast.forecast.series import to_levels
+from perfcast.system import machine
 
 _MEMORIES = (0.5, 0.1, 0.02)
 _PROBES = 4  # sizes whose series the mixer reads

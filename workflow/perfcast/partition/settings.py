@@ -7,7 +7,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from perfcast.settings import Bytes, Positive, Settings
+from perfcast.user_input.settings import Bytes, Positive, Settings
 
 MAX_SPLITS = 3000  # the oracle's time grows with the square of the ways to split the cache
 _DRAWN_MIXES, _DRAWN_SIZE = 12, 4

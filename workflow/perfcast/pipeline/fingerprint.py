@@ -8,19 +8,20 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from importlib import metadata
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
 from perfcast.errors import PerfcastError
-from perfcast.layout import PACKAGE, build_folder
 from perfcast.output.files import sha256, whole_file
+from perfcast.system.layout import PACKAGE, build_folder
 from perfcast.toolchain.programs import INSTALLED, PINS, search_path
 
 # No edit to these can change a result.
-_PLUMBING = ("errors", "layout", "output.files", "output.folders", "processes", "progress", "results", "threads")
-_LIBRARIES = ("libsvm-official", "matplotlib", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "torch")
+_PLUMBING = (
+    *("errors", "output.files", "output.folders", "results.paths"),
+    *("system.layout", "system.processes", "system.progress", "system.threads"),
+)
 _BOOKKEEPING = {".perfcast", ".snakemake_timestamp", "__pycache__"}
 _LARGE_BYTES = 2**22
 _TICK_SECONDS = 2  # a file that is newer could change again without a new time
@@ -71,12 +72,6 @@ def of_program(name: str, path: str | None, uses_conda: bool) -> str | None:
         return None
     own = of_path(PINS if Path(found).is_relative_to(INSTALLED) else Path(found))
     return of_value([own, of_path(PINS)]) if uses_conda else own
-
-
-@cache
-def library_versions() -> dict[str, str]:
-    """A build's local part, such as +cpu, is left out."""
-    return {name: metadata.version(name).partition("+")[0] for name in _LIBRARIES}
 
 
 def _source(module: str) -> Path | None:

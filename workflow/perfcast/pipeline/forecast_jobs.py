@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 from perfcast.forecast.settings import NETWORKS
 from perfcast.partition.settings import SharedCache
-from perfcast.pipeline.config import CacheStudy
 from perfcast.pipeline.job import Job, Key, Needs
-from perfcast.results import CacheResults
+from perfcast.results.config import CacheStudy
+from perfcast.results.paths import CacheResults
 
 _UNLIMITED_WINDOWS = 50_000  # a guess, for a workload without max_instructions
 _MB_A_WINDOW = {"mixer": 0.005}  # and a fifth of that for the others

@@ -10,13 +10,13 @@ from perfcast.gemm.libraries import LIBRARIES, installed_version, library_path
 from perfcast.gemm.portfolio import Portfolio
 from perfcast.gemm.protocol import Candidates, Precision, Shape
 from perfcast.gemm.shapes import PLANES
-from perfcast.layout import KERNELS
 from perfcast.measuring.settings import Instance, Placement, Sampler
-from perfcast.pipeline.config import GemmStudy, Machine
 from perfcast.pipeline.job import Job, Key, Needs
 from perfcast.pipeline.ledger import Labels, Ledger, Shard
 from perfcast.pipeline.timing_jobs import in_shards, sampled_shards, selection, timed_table, timing_shard, whole_node
-from perfcast.results import GemmResults
+from perfcast.results.config import GemmStudy, Machine
+from perfcast.results.paths import GemmResults
+from perfcast.system.layout import KERNELS
 
 _SLOW_FLOPS = 2e10
 _MANY_CANDIDATES = 30

@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
-from perfcast import machine
 from perfcast.errors import PerfcastError
 from perfcast.output.files import write_json
-from perfcast.pipeline.config import Measure
 from perfcast.pipeline.job import Job
-from perfcast.pipeline.redaction import redacted
-from perfcast.results import Results, machine_folder
+from perfcast.results.config import Measure
+from perfcast.results.paths import Results, machine_folder
+from perfcast.results.redaction import redacted
+from perfcast.system import machine
 
 Labels = dict[str, str | int]
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from perfcast.errors import PerfcastError
 from perfcast.output.folders import replaceable
-from perfcast.pipeline import fingerprint, manifest
+from perfcast.pipeline import fingerprint
 from perfcast.pipeline.recipe import Recipe
-from perfcast.results import Results
+from perfcast.results import manifest
+from perfcast.results.paths import Results
 
 
 def _unaccounted(recipe: Recipe, results: Results, listed: dict[Path, str]) -> Iterator[Path]:

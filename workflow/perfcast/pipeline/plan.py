@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from perfcast.errors import PerfcastError
-from perfcast.layout import PACKAGE
-from perfcast.pipeline import fingerprint, forecast_jobs, gemm_jobs, manifest, study_jobs, trace_jobs
-from perfcast.pipeline.config import Config
+from perfcast.pipeline import fingerprint, forecast_jobs, gemm_jobs, study_jobs, trace_jobs
 from perfcast.pipeline.job import Job, Key
 from perfcast.pipeline.ledger import Ledger
 from perfcast.pipeline.recipe import Recipe
-from perfcast.pipeline.redaction import shareable
-from perfcast.results import Results, is_shard
+from perfcast.results import manifest
+from perfcast.results.config import Config
+from perfcast.results.paths import Results, is_shard
+from perfcast.results.redaction import shareable
+from perfcast.system.layout import PACKAGE
+from perfcast.toolchain.versions import library_versions, software_versions
 
 
 def _with_nulls(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -60,7 +62,7 @@ class Plan:
             yield from forecast_jobs.jobs(config.cache, config.seed, results.cache, tables)
 
     def _about(self) -> dict[str, Any]:
-        return {"folder": self.results.root, "config": shareable(self.config), "versions": manifest.versions()}
+        return {"folder": self.results.root, "config": shareable(self.config), "versions": software_versions()}
 
     def _report(self) -> Job:
         results = self.results
@@ -82,7 +84,7 @@ class Plan:
 
     def _add(self, key: Key, job: Job) -> None:
         if not job.is_measurement:
-            job = replace(job, facts=[job.facts, fingerprint.library_versions()])
+            job = replace(job, facts=[job.facts, library_versions()])
         self.recipes[key] = recipe = Recipe.of(job, self.results.marks / fingerprint.of_value(key))
         if job.is_measurement:
             is_stale = not job.outputs["output"].exists()

@@ -23,7 +23,7 @@ from perfcast.output.files import whole_file, write_json
 from perfcast.pipeline import fingerprint
 from perfcast.pipeline.job import Job, Needs
 from perfcast.pipeline.locks import using_the_machine
-from perfcast.processes import end_with_parent
+from perfcast.system.processes import end_with_parent
 
 
 class Recipe(BaseModel):

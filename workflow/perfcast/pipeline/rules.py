@@ -132,7 +132,7 @@ class Rules:
             plan.recipes[key].save(_recipe_path(plan.config.run, key))
 
     def finish(self) -> None:
-        from perfcast.pipeline import manifest
+        from perfcast.results import manifest
 
         assert self._plan
         results, jobs = self._plan.results, self._workflow.dag.jobs

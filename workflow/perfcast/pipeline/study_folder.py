@@ -7,11 +7,11 @@ from pathlib import Path
 import yaml
 
 from perfcast.errors import PerfcastError
-from perfcast.layout import ROOT
 from perfcast.output.files import staging
-from perfcast.pipeline import manifest
-from perfcast.pipeline.config import Config
-from perfcast.results import is_shard
+from perfcast.results import manifest
+from perfcast.results.config import Config
+from perfcast.results.paths import is_shard
+from perfcast.system.layout import ROOT
 
 _RECEIVED = "# The config of a finished run. Change a model's settings, and snakemake rebuilds from its measurements.\n"
 
@@ -42,7 +42,7 @@ def init(folder: str | Path, results: str | Path | None = None) -> None:
             shutil.copytree(ROOT / name, staged / name, ignore=shutil.ignore_patterns("__pycache__"))
         (staged / "slurm").symlink_to("profiles/slurm")
         if results:
-            manifest.verify(results, only=is_shard)
+            manifest.check_files(Path(results), is_shard)
             config = manifest.read(Path(results))["config"] | {"measure": "never"}
             shutil.copytree(results, staged / "results" / Config.parse(config).run, ignore=_not_results)
             text = yaml.safe_dump(config, sort_keys=False, default_flow_style=None, allow_unicode=True, width=120)

@@ -3,21 +3,21 @@
 from collections.abc import Iterator
 from typing import Any
 
+from perfcast.command_study.settings import Commands, CommandStudy
 from perfcast.measuring.settings import Placement, Sampler
 from perfcast.pipeline import fingerprint
-from perfcast.pipeline.config import Machine
 from perfcast.pipeline.job import Job, Key
 from perfcast.pipeline.ledger import Labels, Ledger, Shard
 from perfcast.pipeline.timing_jobs import sampled_shards, selection, timing_shard, whole_node
-from perfcast.results import TimingResults
-from perfcast.studies.settings import Commands, Study
+from perfcast.results.config import Machine
+from perfcast.results.paths import TimingResults
 
 _MEMORY_MB = 3000
 _SECONDS_A_RUN = 5  # a guess
 
 
 def jobs(
-    study: Study, machine: Machine, seed: int, folder: TimingResults, ledger: Ledger, uses_conda: bool
+    study: CommandStudy, machine: Machine, seed: int, folder: TimingResults, ledger: Ledger, uses_conda: bool
 ) -> Iterator[tuple[Key, Job]]:
     placement, commands = machine.part(Placement), study.part(Commands)
     files = {name: study.files(name) for name in study.algorithms}
@@ -37,7 +37,7 @@ def jobs(
             trials.budget_seconds + study.timeout if isinstance(trials, Sampler) else runs * trials * _SECONDS_A_RUN
         )
         job = Job(
-            "studies.timing.time_commands",
+            "command_study.timing.time_commands",
             arguments | {"placement": placement, "commands": commands.model_dump(exclude={"algorithms"})},
             sources=study.shared_files(),
             needs=whole_node(machine, _MEMORY_MB, seconds),

@@ -7,10 +7,10 @@ from typing import Any
 
 from perfcast.measuring.settings import Instance, Sampler, Sampling
 from perfcast.pipeline import fingerprint
-from perfcast.pipeline.config import Machine
 from perfcast.pipeline.job import Job, Key, Needs
 from perfcast.pipeline.ledger import Labels, Shard
-from perfcast.results import TimingResults
+from perfcast.results.config import Machine
+from perfcast.results.paths import TimingResults
 from perfcast.selection.settings import SelectorSettings
 
 

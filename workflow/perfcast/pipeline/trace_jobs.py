@@ -7,12 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from perfcast.cache.settings import CacheSettings
-from perfcast.layout import KERNELS
 from perfcast.pipeline import fingerprint
-from perfcast.pipeline.config import CacheStudy
 from perfcast.pipeline.job import Job, Key, Needs
 from perfcast.pipeline.ledger import Ledger, Shard
-from perfcast.results import CacheResults
+from perfcast.results.config import CacheStudy
+from perfcast.results.paths import CacheResults
+from perfcast.system.layout import KERNELS
+from perfcast.toolchain.versions import library_versions
 from perfcast.workloads.settings import Run, Workload
 
 _SLOW_RATES = {"fast": 1e7, "lackey": 3e5}  # instructions a second
@@ -43,7 +44,7 @@ def _shards(
             "workloads.measure.trace_workload",
             arguments,
             sources=[KERNELS / "tracer", *[KERNELS / "workloads"] * bool(workload.input), *files],
-            facts=[program, workload.input and fingerprint.library_versions()],  # whose files are the corpus
+            facts=[program, workload.input and library_versions()],  # whose files are the corpus
             needs=Needs(_MEMORY_MB, _minutes(workload, cache, study.tracer), cpus=2),
             is_measurement=True,
         )

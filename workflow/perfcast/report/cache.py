@@ -8,16 +8,16 @@ from functools import partial
 import pandas as pd
 
 from perfcast.cache.summary import Summary, summarise
-from perfcast.pipeline.config import CacheStudy
-from perfcast.progress import Progress
 from perfcast.report import cache_figures as draw
 from perfcast.report import cache_needs, outlook, predictability
 from perfcast.report.blocks import CAVEATS, Answer, Block, Heading, Table
 from perfcast.report.numbers import plain, size
 from perfcast.report.style import pages
-from perfcast.results import CacheResults
+from perfcast.results.config import CacheStudy
+from perfcast.results.paths import CacheResults
+from perfcast.system.progress import Progress
+from perfcast.system.threads import thread_pool
 from perfcast.tables import read_facts
-from perfcast.threads import thread_pool
 
 _PUBLISHED = (
     "The paper gives its likelihoods only as plots, of other programs. It found Fortran more predictable than C, which"

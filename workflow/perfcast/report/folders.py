@@ -8,14 +8,14 @@ import pandas as pd
 
 from perfcast.errors import PerfcastError
 from perfcast.output.folders import Contents, whole_folder
-from perfcast.pipeline import manifest
 from perfcast.report import cache, cache_needs, file_names, kernels, machines, selection, transfer, verdicts
 from perfcast.report.blocks import Answer, Block, Heading, Table
 from perfcast.report.numbers import interval, percent, plus_minus, size
 from perfcast.report.page import write_page
-from perfcast.report.run import Run
 from perfcast.report.study import write_report
-from perfcast.results import Results
+from perfcast.results import manifest
+from perfcast.results.paths import Results
+from perfcast.results.run import Run
 from perfcast.tables import read_facts
 
 
@@ -29,7 +29,7 @@ def _refuse_to_change(folders: Sequence[Path], output: Path) -> None:
 
 def _checked(folder: Path) -> dict:
     # The library is never loaded, and a report that was mailed on its own is no loss.
-    manifest.verify(folder, only=lambda name: name.suffix not in (".so", ".html", ".pdf", ".csv"))
+    manifest.check_files(folder, lambda name: name.suffix not in (".so", ".html", ".pdf", ".csv"))
     return manifest.read(folder)
 
 

@@ -13,7 +13,7 @@ from perfcast.report import kernels, verdicts
 from perfcast.report.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
 from perfcast.report.kernels import LIBRARY_NAMES
 from perfcast.report.numbers import Number, percent
-from perfcast.results import GemmResults
+from perfcast.results.paths import GemmResults
 from perfcast.selection.evaluation import evaluate
 from perfcast.selection.problem import Problem
 from perfcast.tables import read_facts

@@ -5,12 +5,12 @@ from typing import Any
 
 import pandas as pd
 
-from perfcast.pipeline import manifest
 from perfcast.report import selection
 from perfcast.report.blocks import CAVEATS, Answer, Block, Table
 from perfcast.report.numbers import interval, percent, plain
-from perfcast.results import TimingResults
+from perfcast.results.paths import TimingResults
 from perfcast.tables import read_facts
+from perfcast.toolchain.versions import software_versions
 
 _NOISY = 0.1
 
@@ -78,5 +78,5 @@ def noise(studies: Mapping[str, TimingResults]) -> Iterator[Block]:
 
 def software(versions: Mapping[str, str] | None = None) -> str:
     """By default, of this installation."""
-    versions = versions or manifest.versions()
+    versions = versions or software_versions()
     return f"Models were built with {', '.join(f'{name} {version}' for name, version in versions.items())}."

@@ -6,12 +6,12 @@ from typing import Any
 
 import pandas as pd
 
+from perfcast.forecast.file_names import OUTCOMES
 from perfcast.report import forecast_figures as draw
 from perfcast.report import predictability
 from perfcast.report.blocks import Answer, Block, Figure, Heading, Table
 from perfcast.report.numbers import Number, percent, plain, size
 from perfcast.report.style import PANELS_ON_A_PAGE
-from perfcast.results import OUTCOMES
 from perfcast.tables import read_facts
 
 _POLICIES = {

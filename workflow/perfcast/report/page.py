@@ -14,11 +14,11 @@ import matplotlib.style
 from perfcast import __version__
 from perfcast.output.files import whole_file
 from perfcast.output.folders import Contents, whole_folder
-from perfcast.progress import Progress
 from perfcast.report.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
 from perfcast.report.numbers import Number
 from perfcast.report.spreadsheet import write_csv
 from perfcast.report.style import STYLE
+from perfcast.system.progress import Progress
 
 _DPI = 130
 _TERMINAL_WIDTH = 100

@@ -7,7 +7,7 @@ from typing import Any
 from perfcast.report import kernels, selection
 from perfcast.report.blocks import Answer, Block, Heading
 from perfcast.report.kernels import LIBRARY_NAMES
-from perfcast.results import GemmResults
+from perfcast.results.paths import GemmResults
 from perfcast.tables import read_facts
 
 

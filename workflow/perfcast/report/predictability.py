@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from perfcast.forecast.file_names import LEARNING_CURVE
 from perfcast.forecast.scores import FEWEST_IN_GROUP, difference, interval
 from perfcast.forecast.series import BINS
 from perfcast.report import cache_figures
@@ -15,7 +16,6 @@ from perfcast.report import forecast_figures as draw
 from perfcast.report.blocks import Answer, Block, Figure, Table
 from perfcast.report.numbers import listed, percent, plain, plus_minus
 from perfcast.report.style import pages
-from perfcast.results import LEARNING_CURVE
 
 TOPIC = "Predictability"
 _UNINFORMED = ("uniform", "marginal")

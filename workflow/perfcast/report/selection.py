@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure as Drawing
 
-from perfcast.pipeline.redaction import redacted
 from perfcast.report import verdicts
 from perfcast.report.blocks import Answer, Block, Figure, Table
 from perfcast.report.numbers import interval, plain
 from perfcast.report.style import BLUE, GREY, MARKERS, PALETTE, label, panels, plain_ticks
-from perfcast.results import TimingResults
+from perfcast.results.paths import TimingResults
+from perfcast.results.redaction import redacted
 from perfcast.tables import read_facts
 
 _MOST_DOTS = 3000

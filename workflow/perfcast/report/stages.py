@@ -13,7 +13,7 @@ from perfcast.report import cache_figures, machines, outlook, predictability, se
 from perfcast.report.blocks import Answer, Block, Heading
 from perfcast.report.style import pages
 from perfcast.tables import read_facts
-from perfcast.user_table import PARQUET
+from perfcast.user_input.user_table import PARQUET
 
 
 def _shareable(folder: Path) -> Path:

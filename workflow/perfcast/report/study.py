@@ -8,7 +8,7 @@ from perfcast.output.files import whole_file
 from perfcast.report import cache, gemm, machines, portfolio, selection
 from perfcast.report.blocks import Block, Heading
 from perfcast.report.page import write_page
-from perfcast.report.run import Run
+from perfcast.results.run import Run
 
 
 def _blocks(run: Run, versions: dict[str, str]) -> Iterator[Block]:

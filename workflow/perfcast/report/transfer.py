@@ -9,7 +9,7 @@ import pandas as pd
 from perfcast.gemm import transfer as gemm
 from perfcast.report.blocks import Answer, Block, Heading, Table
 from perfcast.report.numbers import Number, interval, percent
-from perfcast.report.run import Run
+from perfcast.results.run import Run
 from perfcast.selection import transfer
 
 _TOPIC = "From one machine to another"

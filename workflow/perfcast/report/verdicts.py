@@ -4,9 +4,9 @@ from bisect import bisect
 from collections.abc import Iterator
 from typing import Any
 
-from perfcast.pipeline.redaction import redacted
 from perfcast.report.blocks import Answer
 from perfcast.report.numbers import interval, listed
+from perfcast.results.redaction import redacted
 
 _NEGLIGIBLE_GAIN, _CLEAR_GAIN = 0.01, 0.05
 _FEW_INSTANCES = 30  # on which a selector may find nothing although there is much to find

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from perfcast import user_table
 from perfcast.selection.encoding import Encoding
+from perfcast.user_input import user_table
 
 _MOST_LABELS = 1000  # a feature with more, or with one for each instance, is a name and takes any
 _SHOWN = 12

@@ -13,7 +13,7 @@ from scipy.special import fdtrc
 
 from perfcast.selection.problem import Problem
 from perfcast.selection.sweep import FEWEST_VALUES, find_sweep
-from perfcast.user_table import numbers
+from perfcast.user_input.user_table import numbers
 
 _COUNTER = re.compile(
     r"(?:rep|repeat|repetition|replicate|replication|run|rerun|trial|attempt|(?P<may_be_work>sample|round|iter|iteration))"

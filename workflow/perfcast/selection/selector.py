@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from perfcast import user_table
 from perfcast.errors import PerfcastError, reading_stored
 from perfcast.output.files import write_json
 from perfcast.selection.crossovers import Crossovers
@@ -19,7 +18,8 @@ from perfcast.selection.domain import Domain, as_numbers
 from perfcast.selection.encoding import Encoding
 from perfcast.selection.forest import Forest
 from perfcast.selection.pairwise import Pairwise
-from perfcast.threads import thread_pool
+from perfcast.system.threads import thread_pool
+from perfcast.user_input import user_table
 
 _CHUNK = 8192  # instances at a time, which bounds the kernel matrix
 

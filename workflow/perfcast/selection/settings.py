@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from perfcast.settings import Positive, PositiveReal, Settings, Several
+from perfcast.user_input.settings import Positive, PositiveReal, Settings, Several
 
 Objective = Literal["relative", "total"]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from perfcast.errors import PerfcastError
-from perfcast.user_table import is_missing, label_key, numbers, refuse_first, spellings
+from perfcast.user_input.user_table import is_missing, label_key, numbers, refuse_first, spellings
 
 _UNIT_COLUMNS = ("unit", "units", "time_unit", "score_unit")
 _FAILURES = ("timeout", "timed out", "memout", "oom", "fail", "failed", "error", "crash", "crashed", "killed", "dnf")

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from perfcast import user_table
 from perfcast.errors import PerfcastError
 from perfcast.selection import times
 from perfcast.selection.hindsight import refuse_hindsight
 from perfcast.selection.problem import Problem, check_size
 from perfcast.selection.repeats import is_counter
 from perfcast.tables import read_facts
-from perfcast.user_table import is_missing, labels, numbers, refuse_first, spellings
+from perfcast.user_input import user_table
+from perfcast.user_input.user_table import is_missing, labels, numbers, refuse_first, spellings
 
 REQUIRED = ("algorithm", "seconds")
 _NOT_FEATURES = (*REQUIRED, "instance", "trial", "process", "split", "fold", "status")

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from perfcast.results import TimingResults
+from perfcast.results.paths import TimingResults
 from perfcast.selection.evaluation import Estimate, evaluate
 from perfcast.selection.select import read_problem
 from perfcast.selection.selector import Selector

@@ -6,7 +6,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from perfcast.errors import PerfcastError
-from perfcast.progress import Progress
 from perfcast.selection.intervals import Design
 from perfcast.selection.problem import Problem
 from perfcast.selection.repeats import Groups, as_one_sweep, repeat_groups
@@ -14,7 +13,8 @@ from perfcast.selection.selector import Selector
 from perfcast.selection.settings import SelectorSettings
 from perfcast.selection.sweep import Sweep, find_sweep
 from perfcast.selection.training import train
-from perfcast.threads import thread_pool
+from perfcast.system.progress import Progress
+from perfcast.system.threads import thread_pool
 
 _MOST_FOLDS = 100
 

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from perfcast.errors import PerfcastError
-from perfcast.processes import exit_code, kill_group
+from perfcast.system.processes import exit_code, kill_group
 from perfcast.toolchain.programs import find_valgrind
 from perfcast.tracing.channel import Channel
 from perfcast.tracing.recording import Recording

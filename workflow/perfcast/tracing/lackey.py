@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from perfcast.errors import PerfcastError
-from perfcast.processes import exit_code, kill_group
+from perfcast.system.processes import exit_code, kill_group
 from perfcast.tracing.formats.lackey import Log
 from perfcast.tracing.recording import Recording
 from perfcast.tracing.settings import Program

@@ -11,7 +11,7 @@ from perfcast.cache.accesses import Accesses
 from perfcast.cache.profile import Profile, Windows, columns
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import MissWriter
-from perfcast.progress import Progress
+from perfcast.system.progress import Progress
 
 
 @dataclass

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from perfcast.settings import Count, PositiveReal, Settings, Several
+from perfcast.user_input.settings import Count, PositiveReal, Settings, Several
 
 Tracer = Literal["fast", "lackey"]
 

@@ -7,12 +7,12 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from perfcast import machine
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import miss_table
 from perfcast.errors import PerfcastError, naming
 from perfcast.output.files import refuse_inputs
-from perfcast.progress import Progress
+from perfcast.system import machine
+from perfcast.system.progress import Progress
 from perfcast.toolchain.programs import find_valgrind, version
 from perfcast.tracing import fast, formats, lackey
 from perfcast.tracing.recording import Recording

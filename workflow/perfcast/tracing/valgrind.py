@@ -9,11 +9,11 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
-from perfcast.commands import check_runnable
 from perfcast.errors import PerfcastError
-from perfcast.processes import end_with_parent, kill_group
+from perfcast.system.processes import end_with_parent, kill_group
 from perfcast.toolchain.programs import find_valgrind, search_path
 from perfcast.tracing.settings import Program
+from perfcast.user_input.commands import check_runnable
 
 MAX_THREADS = 4000  # alive at once, in one process. Valgrind runs out of memory mappings not far above.
 _OPTIONS = (

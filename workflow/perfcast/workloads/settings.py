@@ -5,8 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from perfcast.commands import Command, Environment, named_files
-from perfcast.settings import Count, FileName, Positive, PositiveReal, Settings, Several
+from perfcast.user_input.commands import Command, Environment, named_files
+from perfcast.user_input.settings import Count, FileName, Positive, PositiveReal, Settings, Several
 
 
 class Run(Settings):

@@ -8,11 +8,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, StrictFloat, StrictInt, StrictStr, model_validator
 
-from perfcast.commands import Command, Environment, named_files
 from perfcast.errors import PerfcastError
 from perfcast.measuring.settings import Instance, Many, Sampling
 from perfcast.selection.settings import SelectorSettings
-from perfcast.settings import FolderName, PositiveReal, Settings, Several
+from perfcast.user_input.commands import Command, Environment, named_files
+from perfcast.user_input.settings import FolderName, PositiveReal, Settings, Several
 
 PLACEHOLDER = re.compile(r"\{([a-z][a-z0-9_]*)\}")
 _RESERVED = ("algorithm", "seconds", "instance", "trial", "process", "split", "fold", "status", "chosen")
@@ -55,7 +55,7 @@ class Commands(Settings):
     env: Environment = Field(default_factory=dict)
 
 
-class Study(Sampling, Commands):
+class CommandStudy(Sampling, Commands):
     name: FolderName
     machine: Several[FolderName] | None = None
     parameters: Annotated[dict[Annotated[str, Field(pattern="^[a-z][a-z0-9_]*$")], Parameter], Field(min_length=1)]

@@ -9,16 +9,16 @@ from pathlib import Path
 from tempfile import TemporaryFile
 from threading import Timer
 
-from perfcast import machine
-from perfcast.commands import check_runnable
+from perfcast.command_study.settings import PLACEHOLDER, Commands
 from perfcast.errors import PerfcastError
 from perfcast.measuring.placement import take
 from perfcast.measuring.settings import Instance, Placement, Sampler
 from perfcast.measuring.shards import write_shard
 from perfcast.measuring.trials import Subject
-from perfcast.processes import exit_code, kill_group
-from perfcast.studies.settings import PLACEHOLDER, Commands
+from perfcast.system import machine
+from perfcast.system.processes import exit_code, kill_group
 from perfcast.toolchain.programs import search_path
+from perfcast.user_input.commands import check_runnable
 
 _TRIES_TO_WORK = 10  # an algorithm that exits with an error this often before it ever works is broken
 _TAIL_BYTES = 1000

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-LEARNING_CURVE = "curve.parquet"  # in a network's folder
-OUTCOMES = "outcomes.parquet"  # in the forecaster's
 _PORTFOLIO = "portfolio-"
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from perfcast.cache.settings import CacheSettings
+from perfcast.command_study.settings import CommandStudy
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.gemm.portfolio import Portfolio
 from perfcast.gemm.protocol import Precision, Protocol
@@ -14,15 +15,14 @@ from perfcast.gemm.shapes import Shapes
 from perfcast.gemm.svm_settings import SvmSettings
 from perfcast.measuring.settings import Placement
 from perfcast.partition.settings import Partitioning
-from perfcast.settings import Count, FolderName, Positive, Settings, Several
-from perfcast.studies.settings import Study
 from perfcast.tracing.settings import Tracer
+from perfcast.user_input.settings import Count, FolderName, Positive, Settings, Several
 from perfcast.workloads.settings import Workload
 
 Measure = Literal["auto", "never", "here"]
 
 
-def _check_names(key: str, items: Sequence[Workload | Study]) -> None:
+def _check_names(key: str, items: Sequence[Workload | CommandStudy]) -> None:
     for name, count in Counter(item.name for item in items).items():
         if count > 1:
             raise ValueError(f"{key}: {count} are named {name}")
@@ -90,7 +90,7 @@ class Config(Settings):
     seed: Annotated[Count, Field(lt=2**32)] = 0
     gemm: GemmStudy | None = None
     cache: CacheStudy | None = None
-    studies: tuple[Study, ...] = ()
+    studies: tuple[CommandStudy, ...] = ()
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:
@@ -102,6 +102,6 @@ class Config(Settings):
                 raise ValueError(f"machine: {min(unknown)} is not under machines")
         return self
 
-    def machines_of(self, study: GemmStudy | Study) -> dict[str, Machine]:
+    def machines_of(self, study: GemmStudy | CommandStudy) -> dict[str, Machine]:
         """Those that it names, or else all."""
         return {name: self.machines.get(name) or Machine() for name in study.machine or self.machines or ["local"]}

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from perfcast.pipeline.config import Config
-from perfcast.results import Results, TimingResults
+from perfcast.results.config import Config
+from perfcast.results.paths import Results, TimingResults
 from perfcast.tables import read_facts
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
-from perfcast import machine
+from perfcast.system import machine
 
 
 @contextmanager

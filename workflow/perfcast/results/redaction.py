@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from perfcast.pipeline.config import Config
-from perfcast.studies.settings import PLACEHOLDER
+from perfcast.command_study.settings import PLACEHOLDER
+from perfcast.results.config import Config
 
 _FOLDERS = re.compile(r"""(?:(?<=^)|(?<=[\s=:,;'"<>(@])|(?<=^-[A-Za-z]))~?/(?:[^/:=,;'"]*/)*""")
 

@@ -1,1 +1,0 @@
-"""Selection studies of the user's own code: a parameter space, and a command for each algorithm."""

@@ -1,0 +1,1 @@
+"""The machine, its processes and threads, and where perfcast lies on it."""
