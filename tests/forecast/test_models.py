@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from perfcast.forecast import baselines, lanes, training
+from perfcast.forecast import baselines, lanes, training_loop
 from perfcast.forecast.matching import Matcher
 from perfcast.forecast.networks import NETWORKS
 from perfcast.forecast.series import BINS, TEST, Series, deal
@@ -30,8 +30,8 @@ def settings_of(model, **changes):
 
 
 def trained(model, series, **changes):
-    with training.repeatable("cpu") as device:
-        return training.train(model, [series], settings_of(model, **changes), 0, device)[0]
+    with training_loop.repeatable("cpu") as device:
+        return training_loop.train(model, [series], settings_of(model, **changes), 0, device)[0]
 
 
 def untrained(model):
@@ -121,7 +121,7 @@ def test_a_mixer_for_many_horizons_is_blind_to_test_windows_too():
 @pytest.mark.parametrize("model", ["lstm", "mixer"])
 def test_an_interrupted_training_resumes_to_the_same_weights(model, tmp_path, monkeypatch):
     settings, cpu, resume = settings_of(model, steps=15, validate_every=5), torch.device("cpu"), tmp_path / "checkpoint"
-    expected, curve = training.train(model, [cycle(300)], settings, 0, cpu)
+    expected, curve = training_loop.train(model, [cycle(300)], settings, 0, cpu)
     validations, read = [], lanes.read
 
     def interrupted_once(*arguments):
@@ -132,8 +132,8 @@ def test_an_interrupted_training_resumes_to_the_same_weights(model, tmp_path, mo
 
     monkeypatch.setattr(lanes, "read", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
-        training.train(model, [cycle(300)], settings, 0, cpu, resume)
-    resumed, resumed_curve = training.train(model, [cycle(300)], settings, 0, cpu, resume)
+        training_loop.train(model, [cycle(300)], settings, 0, cpu, resume)
+    resumed, resumed_curve = training_loop.train(model, [cycle(300)], settings, 0, cpu, resume)
     assert len(validations) == 4
     assert resumed_curve.equals(curve)
     assert all(map(torch.equal, resumed.parameters(), expected.parameters()))

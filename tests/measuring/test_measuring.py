@@ -85,7 +85,7 @@ def test_unlike_machines_are_not_pooled_or_extended(tmp_path):
     facts["machine"]["cpu"] = facts["set_up"]["cpu"] = "another CPU"
     write_table(there, pd.read_parquet(here), facts)
     with pytest.raises(PerfcastError, match="can't be pooled"):
-        merge([(here, {}), (there, {})], tmp_path / "merged.parquet")
+        merge([here, there], [{}, {}], tmp_path / "merged.parquet")
     here.unlink()
     with pytest.raises(PerfcastError, match=r"holds timings from \d+ x another CPU"):
         write_shard(Simulated(), INSTANCES[:1], 1, 0, Placement(), {}, tmp_path / "shards/new.parquet")

@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from perfcast.errors import if_interrupted
 from perfcast.forecast.file_names import LEARNING_CURVE, OUTCOMES
-from perfcast.forecast.fitting import checkpoint_of, fit
+from perfcast.forecast.model_fitting import checkpoint_of, fit
 from perfcast.forecast.scores import LIKELIHOODS, score
 from perfcast.forecast.series import Series
 from perfcast.forecast.settings import NETWORKS, ForecastSettings, Model, SeriesSettings
@@ -47,7 +47,7 @@ def _fit_all(
         for model, output in models.items()
     ]
     if "mixer" in models:
-        from perfcast.forecast.outlook import fit_forecaster
+        from perfcast.forecast.forecaster_fitting import fit_forecaster
 
         jobs.append(
             delayed(fit_forecaster)(all_series, settings, seed, folder / "forecaster", checkpoints["forecaster"])
@@ -55,7 +55,7 @@ def _fit_all(
     workers = min(machine.usable_cpus(), len(jobs)) if {*models} & {*NETWORKS} else 1
     with if_interrupted("nothing was written but checkpoints, from which the same command goes on"):
         Parallel(workers, initializer=end_with_parent, initargs=(os.getpid(),))(reversed(jobs))  # the longest first
-    return score(list(models.items()), folder / "scores.parquet")
+    return score(list(models), list(models.values()), folder / "scores.parquet")
 
 
 @contextmanager

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from perfcast.errors import PerfcastError
 from perfcast.forecast.matching import MAX_LAG
+from perfcast.forecast.network_files import load_mixer
 from perfcast.forecast.networks.mixer import Mixer, Mixture, Reader
 from perfcast.forecast.networks.network import State
 from perfcast.forecast.series import BINS, UNKNOWN, bin_rates, to_levels
-from perfcast.forecast.stored import load_mixer
 
 _STRETCH = 2048
 _BISECTIONS = 8  # 2^8 bins

@@ -1,5 +1,6 @@
 """Mean log-likelihoods, with intervals that allow for neighbouring windows being alike."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -32,12 +33,14 @@ def difference(first: np.ndarray, second: np.ndarray) -> tuple[float, float, flo
     return gap, gap - half, gap + half
 
 
-def score(models: list[tuple[str, Path]], output: Path, reference: str = "marginal") -> pd.DataFrame:
+def score(models: Sequence[str], folders: Sequence[Path], output: Path, reference: str = "marginal") -> pd.DataFrame:
     """Write the scores of models, given the folders that `fit` wrote. A model may have several, for different series.
 
     `gain` is over the `reference` model, window by window, and is empty if that is not among them.
     """
-    windows = pd.concat(pd.read_parquet(folder / LIKELIHOODS).assign(model=model) for model, folder in models)
+    windows = pd.concat(
+        pd.read_parquet(folder / LIKELIHOODS).assign(model=model) for model, folder in zip(models, folders, strict=True)
+    )
     base = windows[windows.model == reference].drop(columns="model").rename(columns={"log_likelihood": "base"})
     rows = [
         (name, model, *interval(own.log_likelihood.to_numpy()), *interval((own.log_likelihood - own.base).to_numpy()))

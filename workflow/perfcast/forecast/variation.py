@@ -11,9 +11,11 @@ from perfcast.forecast.settings import SeriesSettings
 from perfcast.tables import write_table
 
 
-def compare_runs(pairs: dict[str, tuple[Path, Path]], which: SeriesSettings, output: Path) -> None:
+def compare_runs(
+    workloads: list[str], first_runs: list[Path], second_runs: list[Path], which: SeriesSettings, output: Path
+) -> None:
     rows = []
-    for name, paths in pairs.items():
+    for name, *paths in zip(workloads, first_runs, second_runs, strict=True):
         first, second = (miss_rates(path, **which.model_dump()).to_numpy() for path in paths)
         count = min(len(first), len(second))
         apart = np.abs(to_bins(first[:count]) - to_bins(second[:count]))

@@ -95,6 +95,9 @@ def _compile_one(timings: Path, model: Path, seed: int) -> dict[str, Any]:
     }
 
 
-def compile_decision(portfolios: dict[str, tuple[Path, Path]], seed: int, output: Path) -> None:
+def compile_decision(
+    precisions: list[str], timings: list[Path], selectors: list[Path], seed: int, output: Path
+) -> None:
     """From each precision's timings and selector."""
-    write_json(output, {precision: _compile_one(*paths, seed) for precision, paths in portfolios.items()})
+    portfolios = zip(precisions, timings, selectors, strict=True)
+    write_json(output, {precision: _compile_one(table, selector, seed) for precision, table, selector in portfolios})

@@ -50,6 +50,7 @@ def _time(
     seed: int,
     placement: Placement,
     output: Path,
+    machine_folder: Path | None = None,
 ) -> None:
     pinned_cpus = take(placement)
     algorithms, seconds = algorithms_on(protocol.threads or machine.usable_cpus()), protocol.min_seconds
@@ -59,7 +60,7 @@ def _time(
         "absent_libraries": [name for name in LIBRARIES if library_path(name) is None],
     }
     with Bench((algorithm.library for algorithm in algorithms.values()), pinned_cpus) as bench:
-        write_shard(Gemm(bench, algorithms, seconds), instances, trials, seed, placement, facts, output)
+        write_shard(Gemm(bench, algorithms, seconds), instances, trials, seed, placement, facts, output, machine_folder)
 
 
 def time_pair(instances: list[Instance], protocol: Protocol, placement: Placement, output: Path) -> None:
@@ -74,5 +75,8 @@ def time_portfolio(
     candidates: Candidates,
     placement: Placement,
     output: Path,
+    machine_folder: Path | None = None,
 ) -> None:
-    _time(partial(portfolio, candidates.libraries), instances, candidates, trials, seed, placement, output)
+    _time(
+        partial(portfolio, candidates.libraries), instances, candidates, trials, seed, placement, output, machine_folder
+    )

@@ -11,7 +11,6 @@ from perfcast.measuring.extending import extend, find_earlier
 from perfcast.measuring.journal import Journal
 from perfcast.measuring.settings import Instance, Placement, Sampler
 from perfcast.measuring.trials import Subject, exhaustive
-from perfcast.results.paths import machine_folder
 from perfcast.system import machine
 from perfcast.tables import read_facts, write_table
 
@@ -19,8 +18,7 @@ _FIX = "give each type of machine a name of its own under machines, and on a clu
 _HARDWARE = ("cpu", "online_cpus")
 
 
-def _check_machine(output: Path, here: dict[str, Any]) -> None:
-    folder = machine_folder(output.parent)
+def _check_machine(folder: Path, here: dict[str, Any]) -> None:
     for shard in {path.parent: path for path in folder.glob("**/shards/*.parquet")}.values():
         there = read_facts(shard)["machine"]
         if any(there[key] != here[key] for key in _HARDWARE):
@@ -36,10 +34,14 @@ def write_shard(
     placement: Placement,
     facts: dict[str, Any],
     output: Path,
+    machine_folder: Path | None = None,
 ) -> None:
-    """`trials` is how many each algorithm gets on every instance, or the sampler that decides."""
-    here = machine.describe()
-    _check_machine(output, here)
+    """`trials` is how many each algorithm gets on every instance, or the sampler that decides.
+
+    Every shard under `machine_folder` must be from this type of machine. By default it is the folder around shards/.
+    """
+    here, machine_folder = machine.describe(), machine_folder or output.parent.parent
+    _check_machine(machine_folder, here)
     conditions = {key: here[key] for key in (*_HARDWARE, "threads", "numa_nodes")} | placement.model_dump()
     set_up, identities = conditions | subject.set_up, {name: subject.identity(name) for name in subject.algorithms}
     table, journals, spent, extensions = None, [], [], []
@@ -63,23 +65,23 @@ def write_shard(
         table = journals[-1].table()
 
     spent += [round(entry.spent, 4) for entry in journals[-1].entries]
-    _check_machine(output, here)  # another node may have finished first
+    _check_machine(machine_folder, here)  # another node may have finished first
     about = {"machine": here, "set_up": set_up, "identities": identities, "extensions": extensions, "spent": spent}
     write_table(output, table, about | facts)
     for journal in journals:
         journal.discard()
 
 
-def merge(shards: list[tuple[Path, dict[str, str | int]]], output: Path) -> None:
+def merge(shards: list[Path], labels: list[dict[str, str | int]], output: Path) -> None:
     """One table from shards, each given with the columns that label its rows."""
-    first, facts = shards[0][0], [read_facts(path) for path, _ in shards]
-    for (path, _), own in zip(shards, facts, strict=True):
+    first, facts = shards[0], [read_facts(path) for path in shards]
+    for path, own in zip(shards, facts, strict=True):
         for key, value in own["set_up"].items():
             if value != facts[0]["set_up"][key]:
                 raise PerfcastError(
                     f"timings from unlike set-ups can't be pooled: {first.name} has {key} {facts[0]['set_up'][key]},"
                     f" and {path.name} has {value}. Delete one of them, or {_FIX}"
                 )
-    frames = [pd.read_parquet(path).assign(**labels) for path, labels in shards]
+    frames = [pd.read_parquet(path).assign(**columns) for path, columns in zip(shards, labels, strict=True)]
     joined = {key: [item for own in facts for item in own[key]] for key in ("spent", "extensions")}
     write_table(output, pd.concat(frames, ignore_index=True), facts[0] | joined)

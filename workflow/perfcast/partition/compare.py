@@ -9,7 +9,7 @@ from perfcast.cache.reading import whole_windows
 from perfcast.forecast.forecaster import Forecaster
 from perfcast.forecast.series import TEST, deal_in_order
 from perfcast.forecast.settings import SeriesSettings, Split
-from perfcast.forecast.training import repeatable
+from perfcast.forecast.training_loop import repeatable
 from perfcast.partition import policies
 from perfcast.partition.curves import forecast_curves
 from perfcast.partition.settings import SharedCache
@@ -39,7 +39,8 @@ def compare_policies(actual: np.ndarray, last: np.ndarray, expected: np.ndarray,
 
 
 def compare(
-    tables: dict[str, Path],
+    workloads: list[str],
+    tables: list[Path],
     mixes: list[tuple[str, ...]],
     forecaster: Path,
     which: SeriesSettings,
@@ -48,21 +49,21 @@ def compare(
     seed: int,
     output: Path,
 ) -> None:
-    model, workloads = Forecaster.load(forecaster), {}
-    for name, table in tables.items():
+    model, test_curves = Forecaster.load(forecaster), {}
+    for name, table in zip(workloads, tables, strict=True):
         curves, accesses = read_curves(table, which, cache)
         first = int(np.argmax(deal_in_order(len(curves), split) == TEST))
         with repeatable("cpu"):
-            workloads[name] = (
+            test_curves[name] = (
                 curves[first:],
                 curves[first - 1 : -1],
                 forecast_curves(model, curves, accesses, first, seed),
             )
     rows, unit_lines = [], cache.sizes()[0] / which.line_bytes
     for mix in mixes:
-        count = min(len(workloads[name][0]) for name in mix)
+        count = min(len(test_curves[name][0]) for name in mix)
         actual, last, expected = (
-            np.stack([workloads[name][part][:count] for name in mix], axis=1) for part in range(3)
+            np.stack([test_curves[name][part][:count] for name in mix], axis=1) for part in range(3)
         )
         totals = compare_policies(actual, last, expected, unit_lines)
         rows += [(", ".join(mix), count, policy, round(misses)) for policy, misses in totals.items()]

@@ -12,7 +12,7 @@ from perfcast.report import cache, cache_needs, file_names, kernels, machines, s
 from perfcast.report.blocks import Answer, Block, Heading, Table
 from perfcast.report.numbers import interval, percent, plus_minus, size
 from perfcast.report.page import write_page
-from perfcast.report.study import write_report
+from perfcast.report.whole_run import write_report
 from perfcast.results import manifest
 from perfcast.results.paths import Results
 from perfcast.results.run import Run
@@ -38,7 +38,8 @@ def report(folder: str | Path, output: str | Path) -> str:
     _refuse_to_change([Path(folder)], Path(output))
     with whole_folder(Path(output), Contents("report", file_names.RESULTS_FOLDER)) as staged:
         about, own = _checked(Path(folder)), Results(staged)
-        write_report(Path(folder), about["config"], about["versions"], own.report, own.figures, own.summary)
+        unchecked = about.get("unchecked_measurements", {})
+        write_report(Path(folder), about["config"], about["versions"], unchecked, own.report, own.figures, own.summary)
         return own.summary.read_text("utf-8")
 
 

@@ -30,13 +30,15 @@ def fit(
         if model in baselines.EXPERTS:
             likelihoods = [baselines.log_likelihoods(model, series) for series in scored]
         else:
-            from perfcast.forecast import lanes, stored, training  # torch takes seconds to import
+            from perfcast.forecast import lanes, network_files, training_loop  # torch takes seconds to import
 
             own = settings.training(model, series_count=1 + len(all_series[0].others))
-            with training.repeatable(settings.device) as device:
-                network, curve = training.train(model, all_series, own, seed, device, resume or checkpoint_of(output))
+            with training_loop.repeatable(settings.device) as device:
+                network, curve = training_loop.train(
+                    model, all_series, own, seed, device, resume or checkpoint_of(output)
+                )
                 likelihoods = [lanes.log_likelihoods(network, series, trace) for trace, series in enumerate(scored)]
-            stored.save(folder, model, own, network, [series.name for series in all_series], curve)
+            network_files.save(folder, model, own, network, [series.name for series in all_series], curve)
         frames = [
             pd.DataFrame({"series": series.name, "window": np.flatnonzero(series.parts == TEST), "log_likelihood": own})
             for series, own in zip(scored, likelihoods, strict=True)
@@ -50,7 +52,8 @@ def checkpoint_of(output: Path) -> Path:
 
 def fit_to_tables(
     model: Model,
-    tables: dict[str, Path],
+    workloads: list[str],
+    tables: list[Path],
     which: SeriesSettings,
     settings: ForecastSettings,
     seed: int,
@@ -59,6 +62,6 @@ def fit_to_tables(
     left_out: tuple[str, ...] = (),
 ) -> None:
     """`line_bytes` gives the mixer the other series too. Those `left_out` are scored and not trained on."""
-    all_series = from_miss_tables(tables, which, settings.split, line_bytes)
+    all_series = from_miss_tables(dict(zip(workloads, tables, strict=True)), which, settings.split, line_bytes)
     seen, unseen = ([own for own in all_series if (own.name in left_out) == wanted] for wanted in (False, True))
     fit(model, seen, settings, seed, output, unseen)

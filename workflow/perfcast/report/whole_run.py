@@ -1,17 +1,23 @@
 """The report on a results folder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from perfcast.output.files import whole_file
 from perfcast.report import cache, gemm, machines, portfolio, selection
-from perfcast.report.blocks import Block, Heading
+from perfcast.report.blocks import CAVEATS, Answer, Block, Heading
 from perfcast.report.page import write_page
 from perfcast.results.run import Run
 
 
-def _blocks(run: Run, versions: dict[str, str]) -> Iterator[Block]:
+def _unchecked(reasons: Mapping[str, str]) -> Iterator[Block]:
+    if reasons:
+        text = "Some measurements are used as they were stored, and may not match the programs and files here:"
+        yield Answer(CAVEATS, text, [f"Those in {folder}/, because {reason}." for folder, reason in reasons.items()])
+
+
+def _blocks(run: Run, versions: dict[str, str], unchecked: Mapping[str, str]) -> Iterator[Block]:
     is_several = len({*run.gemm, *(machine for _, machine in run.studies)}) > 1
 
     def where(machine: str) -> tuple[str, str]:
@@ -37,6 +43,7 @@ def _blocks(run: Run, versions: dict[str, str]) -> Iterator[Block]:
         yield from transfer.blocks({"": run})
     if run.config.cache:
         yield from cache.blocks(run.results.cache, run.config.cache)
+    yield from _unchecked(unchecked)
     yield Heading("Machines, versions and noise")
     yield from machines.hardware(run.facts())
     if timed := run.timed():
@@ -45,8 +52,16 @@ def _blocks(run: Run, versions: dict[str, str]) -> Iterator[Block]:
 
 
 def write_report(
-    folder: Path, config: dict[str, Any], versions: dict[str, str], output: Path, figures: Path, summary: Path
+    folder: Path,
+    config: dict[str, Any],
+    versions: dict[str, str],
+    unchecked: dict[str, str],
+    page: Path,
+    figures: Path,
+    summary: Path,
 ) -> None:
-    text = write_page(f"perfcast: {config['run']}", _blocks(Run(folder, config), versions), output, figures)
+    """`unchecked` says why the measurements in some of its folders were used without a check of what they read."""
+    blocks = _blocks(Run(folder, config), versions, unchecked)
+    text = write_page(f"perfcast: {config['run']}", blocks, page, figures)
     with whole_file(summary) as staged:
         staged.write_text(text, "utf-8")

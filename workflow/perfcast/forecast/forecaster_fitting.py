@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from perfcast.forecast import stored, training
+from perfcast.forecast import network_files, training_loop
 from perfcast.forecast.file_names import OUTCOMES
-from perfcast.forecast.fitting import checkpoint_of
 from perfcast.forecast.forecaster import Forecaster, quantile_bins
+from perfcast.forecast.model_fitting import checkpoint_of
 from perfcast.forecast.series import TEST, Series, deal_in_order
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
@@ -49,15 +49,16 @@ def fit_forecaster(
 ) -> None:
     all_series = [replace(series, parts=deal_in_order(len(series.bins), settings.split)) for series in all_series]
     own, rng = settings.training("mixer", settings.horizon), np.random.default_rng(seed)
-    with whole_folder(output, Contents("fit")) as folder, training.repeatable(settings.device) as device:
-        network, curve = training.train("mixer", all_series, own, seed, device, resume or checkpoint_of(output))
-        stored.save(folder, "mixer", own, network, [series.name for series in all_series], curve)
+    with whole_folder(output, Contents("fit")) as folder, training_loop.repeatable(settings.device) as device:
+        network, curve = training_loop.train("mixer", all_series, own, seed, device, resume or checkpoint_of(output))
+        network_files.save(folder, "mixer", own, network, [series.name for series in all_series], curve)
         forecaster = Forecaster.load(folder)
         outcomes = pd.concat(frame for series in all_series for frame in _outcomes(forecaster, series, rng))
         write_table(folder / OUTCOMES, outcomes)
 
 
 def fit_to_tables(
-    tables: dict[str, Path], which: SeriesSettings, settings: ForecastSettings, seed: int, output: Path
+    workloads: list[str], tables: list[Path], which: SeriesSettings, settings: ForecastSettings, seed: int, output: Path
 ) -> None:
-    fit_forecaster(from_miss_tables(tables, which, settings.split), settings, seed, output)
+    all_series = from_miss_tables(dict(zip(workloads, tables, strict=True)), which, settings.split)
+    fit_forecaster(all_series, settings, seed, output)
