@@ -1,40 +1,96 @@
-gemm_results = results.gemm("{name}")
+"""The paper's SVM, and the library that picks a GEMM algorithm for each call."""
+
+import platform
+
+from perfcast.gemm.libraries import LIBRARIES, library_path
+from perfcast.pipeline.fingerprint import of_path
+from perfcast.system.layout import KERNELS
+
+GEMM = jobs.results.gemm("{machine}")
+GEMM_MACHINES = jobs.config.machines_of(jobs.config.gemm)
 
 
-rule library:
+rule train_svm:
     input:
-        jobs.outputs("compile_decision", "build_library"),
-
-
-use rule job as train_svm with:
-    input:
-        jobs.inputs("train_svm"),
+        timings=GEMM.table("timings"),
+        planes=GEMM.table("planes"),
+        fingerprint=jobs.fingerprint("train_svm"),
     output:
-        paper=directory(gemm_results.paper),
-        predictions=gemm_results.table("predictions"),
+        paper=directory(GEMM.paper),
+        predictions=GEMM.table("predictions"),
     log:
-        "logs/{run}/train_svm/{name}.log",
+        jobs.logs / "train_svm/{machine}.log",
     wildcard_constraints:
-        name=jobs.names("train_svm"),
+        machine=one_of(GEMM_MACHINES),
+    conda:
+        PINS
+    resources:
+        **job_resources.request("selectors", Estimate(30)),
+    params:
+        function="perfcast.gemm.paper.evaluate",
+        settings=jobs.config.gemm.svm,
+        seed=jobs.config.seed,
+    message:
+        "train_svm: {output}"
+    shell:
+        RUN_RECIPE
 
 
-use rule job as compile_decision with:
-    input:
-        jobs.inputs("compile_decision"),
-    output:
-        gemm_results.decision,
-    log:
-        "logs/{run}/compile_decision/{name}.log",
-    wildcard_constraints:
-        name=jobs.names("compile_decision"),
+def library_build(_wildcards):
+    """The library holds the paths of this installation's BLAS files, so it is built again wherever they differ."""
+    return of_path(KERNELS / "gemm"), of_path(KERNELS / "library"), platform.machine(), *map(library_path, LIBRARIES)
 
 
-use rule job as build_library with:
-    input:
-        jobs.inputs("build_library"),
-    output:
-        **gemm_results.library,
-    log:
-        "logs/{run}/build_library/{name}.log",
-    wildcard_constraints:
-        name=jobs.names("build_library"),
+if jobs.config.gemm.portfolio:
+    PRECISIONS = jobs.config.gemm.portfolio.precisions
+
+    rule compile_decision:
+        input:
+            timings=[GEMM.portfolio(precision).table("timings") for precision in PRECISIONS],
+            selectors=[GEMM.portfolio(precision).selector for precision in PRECISIONS],
+            fingerprint=jobs.fingerprint("compile_decision"),
+        output:
+            decision=GEMM.decision,
+        log:
+            jobs.logs / "compile_decision/{machine}.log",
+        wildcard_constraints:
+            machine=one_of(GEMM_MACHINES),
+        conda:
+            PINS
+        threads: job_resources.threads(2)
+        resources:
+            **job_resources.request("library", Estimate(15, memory_mb=2000)),
+            cpus_per_task=2,
+        params:
+            function="perfcast.gemm.decision.compile_decision",
+            precisions=PRECISIONS,
+            seed=jobs.config.seed,
+        message:
+            "compile_decision: {output}"
+        shell:
+            RUN_RECIPE
+
+    rule build_library:
+        input:
+            decision=GEMM.decision,
+            fingerprint=jobs.fingerprint("build_library", also=library_build),
+        output:
+            library=GEMM.library["library"],
+            header=GEMM.library["header"],
+            pkg_config=GEMM.library["pkg_config"],
+        log:
+            jobs.logs / "build_library/{machine}.log",
+        wildcard_constraints:
+            machine=one_of(GEMM_MACHINES),
+        conda:
+            PINS
+        resources:
+            **job_resources.request("library", Estimate(2)),
+            constraint=lambda wildcards: GEMM_MACHINES[wildcards.machine].constraint,
+            slurm_partition=lambda wildcards: GEMM_MACHINES[wildcards.machine].partition,
+        params:
+            function="perfcast.gemm.library_build.build_library",
+        message:
+            "build_library: {output.library}"
+        shell:
+            RUN_RECIPE

@@ -1,20 +1,62 @@
-use rule job as report with:
+"""The report, and the manifest that lets others check the results."""
+
+from perfcast.pipeline.fingerprint import of_path
+from perfcast.results.redaction import shareable
+from perfcast.system.layout import PACKAGE
+from perfcast.toolchain.versions import software_versions
+
+RESULT_FILES = [path for paths in STAGE_FILES.values() for path in paths]
+
+
+rule report:
     input:
-        jobs.inputs("report"),
+        results=[path for path in RESULT_FILES if path.suffix not in (".so", ".h", ".pc")],
+        fingerprint=jobs.fingerprint("report", also=lambda _: of_path(PACKAGE / "report/page.html")),
     output:
-        page=report(results.report, category="Report"),
+        page=report(jobs.results.report, category="Report"),
         figures=report(
-            directory(results.figures), patterns=["{figure}.pdf", "{table}.csv"], category="Figures and tables"
+            directory(jobs.results.figures), patterns=["{figure}.pdf", "{table}.csv"], category="Figures and tables"
         ),
-        summary=results.summary,
+        summary=jobs.results.summary,
     log:
-        "logs/{run}/report.log",
+        jobs.logs / "report.log",
+    localrule: True
+    conda:
+        PINS
+    resources:
+        **job_resources.request("report", Estimate(20)),
+    params:
+        function="perfcast.report.whole_run.write_report",
+        folder=lambda wildcards: jobs.results.root,
+        config=shareable(jobs.config),
+        versions=software_versions(),
+        unchecked=jobs.plan.unchecked(),
+    message:
+        "report: {output.page}"
+    shell:
+        RUN_RECIPE
 
 
-use rule job as manifest with:
+rule manifest:
     input:
-        jobs.inputs("manifest"),
+        used=[*map(jobs.link, jobs.plan.shards), *RESULT_FILES, jobs.results.report, jobs.results.figures, jobs.results.summary],
+        fingerprint=jobs.fingerprint("manifest", also=jobs.plan.ledger),
     output:
-        results.manifest,
+        manifest=jobs.results.manifest,
     log:
-        "logs/{run}/manifest.log",
+        jobs.logs / "manifest.log",
+    localrule: True
+    conda:
+        PINS
+    resources:
+        **job_resources.request("report", Estimate(1)),
+    params:
+        function="perfcast.pipeline.manifest.write",
+        folder=lambda wildcards: jobs.results.root,
+        config=shareable(jobs.config),
+        versions=software_versions(),
+        unchecked=jobs.plan.unchecked(),
+    message:
+        "manifest: {output}"
+    shell:
+        RUN_RECIPE

@@ -1,1 +1,1 @@
-"""What the Snakemake workflow runs: its config, its jobs, and the results folder that they fill."""
+"""What the Snakemake rules call on: the measurements that a config asks for, and how a job is run."""

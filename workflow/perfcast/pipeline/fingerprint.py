@@ -1,48 +1,29 @@
-"""Digests of what a result depends on: settings, files, programs and code."""
+"""Digests of what a result depends on: settings, files and code."""
 
 import ast
 import hashlib
 import json
-import shutil
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
+from importlib.util import resolve_name
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
 
+from perfcast.dependencies.digests import of_file
 from perfcast.errors import PerfcastError
-from perfcast.output.files import sha256, whole_file
-from perfcast.system.layout import PACKAGE, build_folder
-from perfcast.toolchain.programs import INSTALLED, PINS, search_path
+from perfcast.system.layout import PACKAGE
 
-# No edit to these can change a result.
+# No edit to these can change a result. The package's __init__ holds only its version.
 _PLUMBING = (
-    *("errors", "output.files", "output.folders", "results.paths"),
-    *("system.layout", "system.processes", "system.progress", "system.threads"),
+    *("perfcast", "perfcast.errors", "perfcast.output.files", "perfcast.output.folders", "perfcast.results.paths"),
+    *("perfcast.system.layout", "perfcast.system.processes", "perfcast.system.progress", "perfcast.system.threads"),
 )
 _BOOKKEEPING = {".perfcast", ".snakemake_timestamp", "__pycache__"}
-_LARGE_BYTES = 2**22
-_TICK_SECONDS = 2  # a file that is newer could change again without a new time
 
 
 def of_value(value: object) -> str:
     return hashlib.sha256(json.dumps(to_jsonable_python(value)).encode()).hexdigest()[:16]
-
-
-def _remembered_sha256(path: Path) -> str:
-    """A large file is read again only when its inode has changed."""
-    own = path.stat()
-    if own.st_size < _LARGE_BYTES or time.time() - own.st_ctime < _TICK_SECONDS:
-        return sha256(path)
-    note = build_folder() / "digests" / of_value([path.resolve(), own.st_ino, own.st_size, own.st_ctime_ns])
-    if note.exists():
-        return note.read_text()
-    digest = sha256(path)
-    with suppress(OSError), whole_file(note) as staged:
-        staged.write_text(digest)
-    return digest
 
 
 def files_in(path: Path) -> list[Path]:
@@ -62,43 +43,43 @@ def of_path(path: Path) -> str:
         return of_value([(file.relative_to(path), of_path(file)) for file in files_in(path) if file.is_file()])
     if not path.exists():
         raise PerfcastError(f"{path} does not exist")
-    return _remembered_sha256(path)
+    return of_file(path)
 
 
 @cache
-def of_program(name: str, path: str | None, uses_conda: bool) -> str | None:
-    """Of a program that is found on PATH. conda writes its prefix into those that it installs, so the pins stand in."""
-    if "/" in name or not (found := shutil.which(name, path=path or search_path())):
-        return None
-    own = of_path(PINS if Path(found).is_relative_to(INSTALLED) else Path(found))
-    return of_value([own, of_path(PINS)]) if uses_conda else own
-
-
 def _source(module: str) -> Path | None:
-    stem = PACKAGE.joinpath(*module.split("."))
-    return next((path for path in (stem / "__init__.py", stem.parent / f"{stem.name}.py") if path.is_file()), None)
+    stem = PACKAGE.parent.joinpath(*module.split("."))
+    return next((path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()), None)
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    """Expressions hold no imports, and walking them too would slow every dry run."""
+    for field in ("body", "orelse", "finalbody", "handlers", "cases"):
+        for child in getattr(node, field, ()):
+            yield child
+            yield from _statements(child)
 
 
 @cache
-def _imports(source: Path) -> list[Path]:
-    def names() -> Iterator[str]:
-        for node in ast.walk(ast.parse(source.read_bytes())):
-            if isinstance(node, ast.ImportFrom) and node.module:
-                yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
-            elif isinstance(node, ast.Import):
-                yield from (alias.name for alias in node.names)
-
-    # The package's own __init__ holds its version, which is no reason to measure again.
-    ours = (name.removeprefix("perfcast.") for name in names() if name.startswith("perfcast."))
-    return list(filter(None, map(_source, ours)))
+def _imports(module: str) -> set[str]:
+    """The modules of perfcast that run when this one is imported, or that one of its functions imports."""
+    source = _source(module)
+    assert source, module
+    package = ".".join(source.relative_to(PACKAGE.parent).parts[:-1])
+    names = {module.rpartition(".")[0]}
+    for node in _statements(ast.parse(source.read_bytes())):
+        if isinstance(node, ast.ImportFrom):
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            names |= {origin, *(f"{origin}.{alias.name}" for alias in node.names)}
+        elif isinstance(node, ast.Import):
+            names |= {alias.name for alias in node.names}
+    return {name for name in names if name.startswith("perfcast.") and _source(name)}
 
 
 @cache
 def of_code(module: str, unused: tuple[str, ...] = ()) -> str:
     """A digest of the module and of all in perfcast that it imports. Nothing is imported to find it."""
-    source, left_out = _source(module), {*map(_source, _PLUMBING + unused)}
-    assert source, module
-    found = [source]
-    for path in found:
-        found += {*_imports(path)} - {*found} - left_out
-    return of_value([of_path(path) for path in sorted(found)])
+    found = [module]
+    for name in found:
+        found += _imports(name) - {*found, *_PLUMBING, *unused}
+    return of_value([of_path(_source(name)) for name in sorted(found)])

@@ -1,20 +1,35 @@
 """Locks that the kernel holds, and so lets go of when a process is killed."""
 
+import atexit
 import fcntl
 import os
 import platform
+import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
-_SNAKEMAKE = Path(".snakemake")
+from filelock import FileLock, Timeout
+
 _CPUS = "/sys/devices/system/cpu"  # Every user of a machine can lock this folder, and no other machine shares it.
 
 
 @contextmanager
+def file_lock(path: Path) -> Iterator[None]:
+    with ExitStack() as held:
+        with suppress(OSError):  # some cluster file systems have no locks
+            held.enter_context(FileLock(path, fallback_to_soft=False))
+        yield
+
+
+@contextmanager
 def using_the_machine(alone: bool) -> Iterator[None]:
-    """Wait until no other job is timing on this machine or, to have it `alone`, until none runs at all."""
+    """Wait until no other job is timing on this machine or, to have it `alone`, until none runs at all.
+
+    filelock can't do this, as it neither shares a lock nor locks a folder.
+    """
     kind = fcntl.LOCK_EX if alone else fcntl.LOCK_SH
     with ExitStack() as held:
         with suppress(OSError):  # a sandbox may have no /sys, or no locks
@@ -28,25 +43,27 @@ def using_the_machine(alone: bool) -> Iterator[None]:
         yield
 
 
-class FolderLock:
-    """Held, shared, by every workflow in this folder for as long as it lives.
+def _is_dead(sign: Path) -> bool:
+    """Some file systems' locks hold on one host only, so another host's workflow may always be alive."""
+    with suppress(OSError, Timeout), FileLock(sign, blocking=False, fallback_to_soft=False, preserve_lock_file=True):
+        return sign.name.rpartition("-")[0] == platform.node()
+    return False
 
-    Snakemake's own locks outlive a workflow that was killed. This one tells when that has happened, and clears them.
+
+@cache
+def sign_in(folder: Path) -> None:
+    """Note in `folder` that this workflow is alive, until it ends.
+
+    Snakemake's locks outlive a workflow that is killed. If only such workflows have signed in, they are removed.
     """
-
-    def __init__(self) -> None:
-        _SNAKEMAKE.mkdir(exist_ok=True)
-        self._file = (_SNAKEMAKE / "perfcast.lock").open("a+")
-        self._file.seek(0)
-        with suppress(OSError):  # another workflow is alive, or the file system has no locks
-            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if self._file.read() in ("", platform.node()):  # some file systems' locks hold on one host only
-                for stale in _SNAKEMAKE.glob("locks/*"):
-                    stale.unlink()
-        with suppress(OSError):
-            fcntl.flock(self._file, fcntl.LOCK_SH)
-
-    def sign(self) -> None:
-        self._file.truncate(0)
-        self._file.write(platform.node())
-        self._file.flush()
+    with file_lock(folder / "signing.lock"):
+        signs = list(folder.glob("*.alive"))
+        if signs and all(map(_is_dead, signs)):
+            unlock = ["-m", "snakemake", "--unlock", "--snakefile", os.devnull, "--workflow-profile", "none", "--quiet"]
+            subprocess.run([sys.executable, *unlock], check=True)
+            for sign in signs:
+                sign.unlink()
+        held, sign = ExitStack(), folder / f"{platform.node()}-{os.getpid()}.alive"
+        held.enter_context(file_lock(sign))
+        held.callback(sign.unlink, missing_ok=True)
+        atexit.register(held.close)

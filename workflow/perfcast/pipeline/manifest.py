@@ -12,7 +12,14 @@ from perfcast.results.paths import Results, is_shard
 from perfcast.system.layout import KERNELS, PACKAGE
 
 
-def write(folder: Path, config: dict[str, Any], versions: dict[str, str], used: list[Path], output: Path) -> None:
+def write(
+    folder: Path,
+    config: dict[str, Any],
+    versions: dict[str, str],
+    unchecked: dict[str, str],
+    used: list[Path],
+    output: Path,
+) -> None:
     """`used` are the outputs of this config's jobs. Other files are left from earlier configs, or are the user's."""
     from perfcast.tables import read_facts  # pyarrow, which planning and verifying do without
 
@@ -29,6 +36,7 @@ def write(folder: Path, config: dict[str, Any], versions: dict[str, str], used: 
         "versions": versions,
         "machines": [*{json.dumps(facts["machine"]): facts["machine"] for facts in measurements.values()}.values()],
         "measurements": measurements,
+        "unchecked_measurements": unchecked,
         "files": files,
         "from_earlier_configs": [name for name in files if folder / name not in current],
     }

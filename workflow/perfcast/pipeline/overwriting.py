@@ -1,24 +1,25 @@
 """Snakemake deletes a job's outputs before it starts the job, so nothing of the user's may be among them."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from perfcast.errors import PerfcastError
 from perfcast.output.folders import replaceable
 from perfcast.pipeline import fingerprint
-from perfcast.pipeline.recipe import Recipe
+from perfcast.pipeline.recipe import Recipe, flattened
 from perfcast.results import manifest
 from perfcast.results.paths import Results
 
 
 def _unaccounted(recipe: Recipe, results: Results, listed: dict[Path, str]) -> Iterator[Path]:
     """The files at or under a job's outputs that are not as perfcast left them."""
-    written = recipe.written()
+    written, mark = recipe.mark.written(), recipe.mark.path
     is_listed_later = results.manifest.exists() and (
-        not recipe.mark.exists() or recipe.mark.stat().st_mtime <= results.manifest.stat().st_mtime
+        not mark.exists() or mark.stat().st_mtime <= results.manifest.stat().st_mtime
     )
-    for output in recipe.outputs.values():
+    for output in flattened(recipe.outputs):
         if output.is_symlink():
             yield output
             continue
@@ -37,11 +38,16 @@ def _unaccounted(recipe: Recipe, results: Results, listed: dict[Path, str]) -> I
         yield from unknown
 
 
-def refuse_to_overwrite(recipes: Iterable[Recipe], results: Results) -> None:
-    listed = manifest.made_by_perfcast(results.root) if results.manifest.exists() else {}
-    if found := [path for recipe in recipes for path in _unaccounted(recipe, results, listed)]:
+@cache
+def _listed(results: Results) -> dict[Path, str]:
+    return manifest.made_by_perfcast(results.root) if results.manifest.exists() else {}
+
+
+def refuse_to_overwrite(recipe: Recipe, results: Results) -> None:
+    """Only Snakemake knows whether the job will run, so this refuses even if it won't."""
+    if found := list(_unaccounted(recipe, results, _listed(results))):
         names = ", ".join(map(os.fspath, found[:5])) + f" and {len(found) - 5} more" * (len(found) > 5)
         raise PerfcastError(
-            f"This run would delete files that perfcast didn't write, or that have changed since: {names}."
+            f"Snakemake would delete files that perfcast didn't write, or that have changed since: {names}."
             " Move them elsewhere, or delete them"
         )

@@ -1,21 +1,20 @@
-"""Every job that a config asks for, and which of them must run."""
+"""The checked config, and the shards that make up each of its measured tables."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
+
+from pydantic import BaseModel
 
 from perfcast.errors import PerfcastError
-from perfcast.pipeline import fingerprint, forecast_jobs, gemm_jobs, study_jobs, trace_jobs
-from perfcast.pipeline.job import Job, Key
-from perfcast.pipeline.ledger import Ledger
-from perfcast.pipeline.recipe import Recipe
+from perfcast.pipeline import command_shards, fingerprint, gemm_shards, trace_shards
+from perfcast.pipeline.ledger import Ledger, Table
+from perfcast.pipeline.recipe import Mark
+from perfcast.pipeline.shards import Shard
 from perfcast.results import manifest
 from perfcast.results.config import Config
-from perfcast.results.paths import Results, is_shard
-from perfcast.results.redaction import shareable
-from perfcast.system.layout import PACKAGE
-from perfcast.toolchain.versions import library_versions, software_versions
+from perfcast.results.paths import Results, machine_folder
 
 
 def _with_nulls(values: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,96 +25,79 @@ def _with_nulls(values: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-class Plan:
-    def __init__(self, values: Mapping[str, Any], uses_conda: bool = False) -> None:
-        self._uses_conda = uses_conda
-        self.config = Config.parse(_with_nulls(values))
-        self.results = Results(Path("results", self.config.run))
-        listed = manifest.read(self.results.root)["files"] if self.results.manifest.exists() else {}
-        self.ledger = Ledger(self.results, self.config.measure)
-        self.recipes: dict[Key, Recipe] = {}
-        self.stale: set[Key] = set()
-        self._changing: set[Path] = set()
-        for key, job in self._studies():
-            self._add(key, job)
-        self._check_shards(listed)
-        self._add(("report",), self._report())
-        self._add(("manifest",), self._manifest())
-        if not self.ledger.is_saved():
-            self.stale.add(("manifest",))
+def _tables(config: Config, results: Results, pins: str | None) -> Iterator[Table]:
+    if config.gemm:
+        for name, machine in config.machines_of(config.gemm).items():
+            yield from gemm_shards.tables(config.gemm, machine, config.seed, results.gemm(name))
+    for study in config.studies:
+        for name, machine in config.machines_of(study).items():
+            yield command_shards.table(study, machine, config.seed, results.study(study.name, name), pins)
+    if config.cache:
+        yield from trace_shards.tables(config.cache, results.cache, pins)
 
-    def _studies(self) -> Iterator[tuple[Key, Job]]:
-        """Each job comes after those whose outputs it reads."""
-        config, results, ledger = self.config, self.results, self.ledger
-        if config.gemm:
-            for name, machine in config.machines_of(config.gemm).items():
-                yield from gemm_jobs.jobs(config.gemm, machine, config.seed, results.gemm(name), ledger)
-        for study in config.studies:
-            for name, machine in config.machines_of(study).items():
-                yield from study_jobs.jobs(
-                    study, machine, config.seed, results.study(study.name, name), ledger, self._uses_conda
-                )
-        if config.cache:
-            traces = trace_jobs.shards(config.cache, results.cache, ledger, self._uses_conda)
-            yield from trace_jobs.jobs(config.cache, traces, results.cache)
-            tables = {name: own[0].path for name, own in traces.items()}
-            yield from forecast_jobs.jobs(config.cache, config.seed, results.cache, tables)
 
-    def _about(self) -> dict[str, Any]:
-        return {"folder": self.results.root, "config": shareable(self.config), "versions": software_versions()}
+def _refuse_damaged(shard: Path, results: Results, listed: Mapping[str, str]) -> None:
+    """Nothing is built on a damaged measurement. One that has no mark is checked against the last manifest."""
+    mark = Mark.of(shard, results)
+    expected = mark.written().get(shard) if mark.path.exists() else listed.get(str(shard.relative_to(results.root)))
+    if expected and shard.exists() and fingerprint.of_path(shard) != expected:
+        raise PerfcastError(f"{shard} has changed since it was measured: restore it, or delete it")
 
-    def _report(self) -> Job:
-        results = self.results
-        return Job(
-            "report.study.write_report",
-            self._about(),
-            {"output": results.report, "figures": results.figures, "summary": results.summary},
-            self.outputs({key[0] for key in self.recipes} - {"time_shard", "trace", "build_library"}),
-            sources=[PACKAGE / "report/page.html"],
+
+class Plan(BaseModel):
+    """The workflow's main process makes it, and a cluster's nodes read it, so that all agree on the shards."""
+
+    config: Config
+    tables: dict[Path, list[Shard]]
+    ledger: dict[str, Any]
+    is_ledger_saved: bool
+    foreign_origins: dict[Path, str | None]  # by folder of shards
+
+    @classmethod
+    def make(cls, values: Mapping[str, Any], pins: str | None) -> Self:
+        """`pins` is a digest of the conda environment, if the jobs run in one."""
+        config = Config.parse(_with_nulls(values))
+        results = Results.of_run(config.run)
+        listed = manifest.read(results.root)["files"] if results.manifest.exists() else {}
+        ledger, asked = Ledger(results, config.measure), list(_tables(config, results, pins))
+        plan = cls(
+            config=config,
+            tables={table.path: ledger.shards(table) for table in asked},
+            foreign_origins={table.shard_folder: ledger.foreign_origin(table.shard_folder) for table in asked},
+            ledger=ledger.content,
+            is_ledger_saved=ledger.is_saved(),
         )
+        for path in plan.shards:
+            _refuse_damaged(path, results, listed)
+        return plan
 
-    def _manifest(self) -> Job:
-        used = [*dict.fromkeys(path for own in self.recipes.values() for path in (*own.inputs, *own.outputs.values()))]
-        used.sort()
-        arguments = self._about() | {"used": used}
-        return Job(
-            "pipeline.manifest.write", arguments, {"output": self.results.manifest}, used, facts=self.ledger.content
-        )
+    @cached_property
+    def shards(self) -> dict[Path, Shard]:
+        return {shard.path: shard for shards in self.tables.values() for shard in shards}
 
-    def _add(self, key: Key, job: Job) -> None:
-        if not job.is_measurement:
-            job = replace(job, facts=[job.facts, library_versions()])
-        self.recipes[key] = recipe = Recipe.of(job, self.results.marks / fingerprint.of_value(key))
-        if job.is_measurement:
-            is_stale = not job.outputs["output"].exists()
-        else:
-            is_stale = not self._changing.isdisjoint(job.inputs) or not recipe.is_up_to_date()
-        if is_stale:
-            self.stale.add(key)
-            self._changing.update(job.outputs.values())
+    def unchecked(self) -> dict[str, str]:
+        """Why the measurements in some folders of the run are used as they are stored."""
+        root = Results.of_run(self.config.run).root
+        return {
+            str(machine_folder(path.parent).relative_to(root)): shard.unchecked
+            for path, shard in self.shards.items()
+            if shard.unchecked
+        }
 
-    def _check_shards(self, listed: dict[str, str]) -> None:
-        """Nothing is built on a damaged measurement. One without a mark is checked against the last manifest."""
-        marked = {own.outputs["output"]: own for own in self.recipes.values() if own.is_measurement and own.written()}
-        for path in {path for own in self.recipes.values() for path in own.inputs if is_shard(path)}:
-            if path.exists():
-                digest, name = fingerprint.of_path(path), str(path.relative_to(self.results.root))
-                if not (marked[path].is_up_to_date() if path in marked else listed.get(name, digest) == digest):
-                    raise PerfcastError(f"{path} has changed since it was measured: restore it, or delete it")
-
-    def stale_after_forcing(self, forced: Collection[str]) -> set[Key]:
-        """`forced` names rules or files. Every later job that reads from them runs too."""
-        stale, changing = set(self.stale), set(self._changing)
-        for key, own in self.recipes.items():
-            is_named = not {key[0], *map(str, own.outputs.values())}.isdisjoint(forced)
-            if (is_named and not own.is_measurement) or not changing.isdisjoint(own.inputs):
-                stale.add(key)
-                changing.update(own.outputs.values())
-        return stale
-
-    def outputs(self, rules: Iterable[str] = ()) -> list[Path]:
-        """What these rules make, or what all do."""
-        wanted = set(rules)
+    def notes(self) -> list[str]:
+        changes = sorted({shard.changed for shard in self.shards.values() if shard.changed})
         return [
-            path for key, own in self.recipes.items() if key[0] in wanted or not wanted for path in own.outputs.values()
+            *(
+                f"measurements in {folder}/ are used as stored, because {why}."
+                for folder, why in self.unchecked().items()
+            ),
+            *(f"some measurements are out of date, because {change}." for change in changes[:5]),
         ]
+
+    def refuse_to_extend(self, shard: Path) -> None:
+        if origin := self.foreign_origins[shard.parent]:
+            raise PerfcastError(
+                f"{machine_folder(shard.parent)} holds another machine's measurements ({origin}), and this config would"
+                " add to them. Give this run or machine a name of its own or, if they are yours, add --config"
+                " measure=here"
+            )

@@ -1,107 +1,126 @@
-"""A job as a JSON file beside its log. Users' text thus never passes through a shell, and a node plans nothing.
+"""A job as a JSON file, so that users' text never passes through a shell. Every rule's command runs one.
 
-A finished job leaves a mark: a digest of its fingerprint and inputs, and one of each file that it wrote. It is up to
-date while those hold, whatever the files' times are and whether or not .snakemake/ is there.
-
-`python -m perfcast.pipeline.recipe FILE [LOG]` runs one outside Snakemake.
+`python -m perfcast.pipeline.recipe FILE [LOG]` runs one outside Snakemake too.
 """
 
-import fcntl
-import importlib
+import inspect
 import json
 import os
 import signal
 import sys
-from contextlib import suppress
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from pkgutil import resolve_name
+from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, validate_call
 
 from perfcast.errors import PerfcastError, if_interrupted, reported
-from perfcast.output.files import whole_file, write_json
+from perfcast.output.files import copy_file, write_json
 from perfcast.pipeline import fingerprint
-from perfcast.pipeline.job import Job, Needs
-from perfcast.pipeline.locks import using_the_machine
+from perfcast.pipeline.locks import file_lock, using_the_machine
+from perfcast.results.paths import Results
 from perfcast.system.processes import end_with_parent
+
+Files = dict[str, Path | list[Path]]  # by their names in a rule
+
+
+def flattened(files: Files) -> list[Path]:
+    return [path for paths in files.values() for path in (paths if isinstance(paths, list) else [paths])]
+
+
+class Mark(NamedTuple):
+    """What a finished job was made from, and what it wrote. It lies among the results, and travels with them."""
+
+    path: Path
+
+    @classmethod
+    def of(cls, first_output: Path, results: Results) -> Self:
+        return cls(results.marks / fingerprint.of_value(os.path.relpath(first_output, results.root)))
+
+    def read(self) -> dict[str, Any]:
+        """Empty unless the job has finished."""
+        return json.loads(self.path.read_bytes()) if self.path.exists() else {}
+
+    def written(self) -> dict[Path, str]:
+        """The digest of each file that the job wrote."""
+        named = self.read().get("written", {})
+        return {Path(os.path.normpath(self.path.parent / name)): digest for name, digest in named.items()}
+
+    def save(self, made_from: str, outputs: list[Path]) -> None:
+        files = [file for output in outputs for file in fingerprint.files_in(output)]
+        written = {os.path.relpath(file, self.path.parent): fingerprint.of_path(file) for file in files}
+        write_json(self.path, {"made_from": made_from, "written": written})
 
 
 class Recipe(BaseModel):
+    """The function gets the params and outputs as keyword arguments, and those of the inputs that it has names for."""
+
     function: str
-    arguments: dict[str, Any]
-    inputs: list[Path]
-    outputs: dict[str, Path]
-    sources: dict[Path, str]
+    params: dict[str, Any]
+    inputs: Files
+    outputs: Files
     fingerprint: str
-    is_measurement: bool
-    mark: Path
-    needs: Needs
-
-    @classmethod
-    def of(cls, job: Job, mark: Path) -> Self:
-        shared = {name: getattr(job, name) for name in cls.model_fields.keys() - {"sources", "mark"}}
-        return cls(**shared, sources={path: fingerprint.of_path(path) for path in job.sources}, mark=mark)
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls.model_validate_json(path.read_bytes())
-
-    def save(self, path: Path) -> None:
-        with whole_file(path) as staged:
-            staged.write_text(self.model_dump_json(indent=1), "utf-8")
+    mark: Mark
+    ledger: tuple[Path, Path]  # as it is planned, and where it belongs
+    # The rest is for measurements.
+    link: Path | None = None
+    sources: dict[Path, str] = {}
+    is_timing: bool = False
+    refusal: str | None = None
 
     def _made_from(self) -> str:
-        parts = [] if self.is_measurement else [self.fingerprint, *map(fingerprint.of_path, self.inputs)]
-        return fingerprint.of_value(parts)
+        return fingerprint.of_value([self.fingerprint, *map(fingerprint.of_path, flattened(self.inputs))])
 
-    def _marked(self) -> dict[str, Any]:
-        """Empty unless the job has finished. Version 0.1's marks, which are a bare digest, count for nothing."""
-        text = self.mark.read_text() if self.mark.exists() else ""
-        return json.loads(text) if text.startswith("{") else {}
+    def is_marked(self) -> bool:
+        """Whether the outputs are whole, and were made with this fingerprint from the inputs as they are now."""
+        is_whole = all(map(Path.exists, [*flattened(self.inputs), *flattened(self.outputs), *self.mark.written()]))
+        return is_whole and self.mark.read().get("made_from") == self._made_from()
 
-    def written(self) -> dict[Path, str]:
-        """The digest of each file that the job wrote when it last finished."""
-        named = self._marked().get("written", {})
-        return {Path(os.path.normpath(self.mark.parent / name)): digest for name, digest in named.items()}
-
-    def is_up_to_date(self) -> bool:
-        written = self.written()
-        return (
-            all(map(Path.exists, [*self.inputs, *self.outputs.values(), *written]))
-            and self._marked().get("made_from") == self._made_from()
-            and all(fingerprint.of_path(path) == digest for path, digest in written.items())
-        )
-
-    def run(self) -> None:
-        if self.is_measurement and all(map(Path.exists, self.outputs.values())):
-            return  # a job that outlived an earlier workflow has made it
+    def _call(self) -> None:
+        if self.refusal:
+            raise PerfcastError(self.refusal)
         for path, digest in self.sources.items():
             if fingerprint.of_path(path) != digest:
-                raise PerfcastError(
-                    f"{path} changed after the workflow started: run it again. If a command writes that file, list it"
-                    " under writes"
-                )
-        write_json(self.mark, {})
-        module, _, name = self.function.rpartition(".")
-        validate_call(getattr(importlib.import_module(f"perfcast.{module}"), name))(**self.arguments, **self.outputs)
-        fingerprint.of_path.cache_clear()
-        files = [file for output in self.outputs.values() for file in fingerprint.files_in(output)]
-        written = {os.path.relpath(file, self.mark.parent): fingerprint.of_path(file) for file in files}
-        write_json(self.mark, {"made_from": self._made_from(), "written": written})
+                raise PerfcastError(f"{path} changed after the workflow started: run it again")
+        made_from, function = self._made_from(), resolve_name(self.function)
+        inputs = {name: paths for name, paths in self.inputs.items() if name in inspect.signature(function).parameters}
+        write_json(self.mark.path, {})
+        validate_call(function)(**self.params, **inputs, **self.outputs)
+        self.mark.save(made_from, flattened(self.outputs))
+
+    def run(self) -> None:
+        if self.ledger[0].exists():  # which it does while the workflow lives
+            copy_file(*self.ledger)
+        first_output = flattened(self.outputs)[0]
+        if not (self.link and first_output.exists()):  # a stored measurement is never made again
+            self._call()
+        if self.link:
+            link_to(first_output, self.link)
+
+
+def link_to(shard: Path, link: Path) -> None:
+    """Make the link exist if the shard does, and only then."""
+    if not shard.exists() or os.path.realpath(link) != os.path.realpath(shard):
+        link.unlink(missing_ok=True)
+        if shard.exists():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(shard.absolute())
 
 
 def main(path: Path, log: Path | None = None) -> None:
     end_with_parent(os.getppid(), signal.SIGTERM)  # an orphan would go on beside the next run's timing
-    with path.with_suffix(".lock").open("w") as lock:
-        with suppress(OSError):  # some cluster file systems have no locks
-            fcntl.flock(lock, fcntl.LOCK_EX)  # a cluster's jobs outlive a killed workflow
-        recipe = Recipe.load(path)
-        with using_the_machine(alone=recipe.needs.cpus is None):
-            if log:  # only now, so that the terminal is told of a wait
-                with log.open("wb") as file:
-                    for stream in (sys.stdout, sys.stderr):
-                        os.dup2(file.fileno(), stream.fileno())
-            recipe.run()
+    recipe = Recipe.model_validate_json(path.read_bytes())
+    with ExitStack() as locks:
+        if log:
+            copy_file(path, Path(f"{log}.json"))
+            locks.enter_context(file_lock(Path(f"{log}.lock")))  # a cluster's jobs outlive a killed workflow
+        locks.enter_context(using_the_machine(alone=recipe.is_timing))
+        if log:  # only now, so that the terminal is told of a wait
+            with log.open("wb") as file:
+                for stream in (sys.stdout, sys.stderr):
+                    os.dup2(file.fileno(), stream.fileno())
+        recipe.run()
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -66,9 +66,9 @@ class CacheStudy(CacheSettings):
             raise ValueError(f"series: no cache of {size} bytes with {line}-byte lines is simulated")
         if (self.partition or self.mixer_variants) and "mixer" not in self.forecast.models:
             raise ValueError("partition and mixer_variants need the mixer: add it to forecast.models, or unset them")
-        if "all_series" in self.mixer_variants and any(size not in self.sizes(own) for own in self.line_bytes):
+        if "all_series" in self.mixer_variants and any(size not in self.sizes(line) for line in self.line_bytes):
             raise ValueError(f"mixer_variants: all_series needs a cache of {size} bytes at every line size")
-        if "unseen" in self.mixer_variants and len({own.program_name for own in self.workloads}) < 2:
+        if "unseen" in self.mixer_variants and len({workload.program_name for workload in self.workloads}) < 2:
             raise ValueError("mixer_variants: unseen needs workloads of two programs")
         if self.partition:
             self._check_partition(self.partition)
@@ -79,7 +79,8 @@ class CacheStudy(CacheSettings):
             raise ValueError(
                 "partition: allocations must be whole lines of a fully associative cache, or it must be null"
             )
-        if unknown := {name for mix in partition.mixes or () for name in mix} - {own.name for own in self.workloads}:
+        names = {workload.name for workload in self.workloads}
+        if unknown := {name for mix in partition.mixes or () for name in mix} - names:
             raise ValueError(f"partition.mixes: there is no workload named {min(unknown)}")
 
 
@@ -91,6 +92,7 @@ class Config(Settings):
     gemm: GemmStudy | None = None
     cache: CacheStudy | None = None
     studies: tuple[CommandStudy, ...] = ()
+    user: Any = Field(None, exclude=True)  # for the user's rules. It is neither checked nor shared.
 
     @model_validator(mode="after")
     def _has_work(self) -> Self:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 _PORTFOLIO = "portfolio-"
 
@@ -20,11 +21,7 @@ def machine_folder(shards: Path) -> Path:
 class TimingResults:
     """One machine's part of a selection study."""
 
-    run: Path
     root: Path
-
-    def wildcard(self, path: Path) -> str:
-        return str(path.relative_to(self.run))
 
     @property
     def shards(self) -> Path:
@@ -47,7 +44,7 @@ class GemmResults(TimingResults):
         return self.root / "paper"
 
     def portfolio(self, precision: str) -> TimingResults:
-        return TimingResults(self.run, self.root / f"{_PORTFOLIO}{precision}")
+        return TimingResults(self.root / f"{_PORTFOLIO}{precision}")
 
     @property
     def decision(self) -> Path:
@@ -101,11 +98,16 @@ class CacheResults:
 class Results:
     root: Path
 
+    @classmethod
+    def of_run(cls, run: str) -> Self:
+        """As seen from the working folder."""
+        return cls(Path("results", run))
+
     def gemm(self, machine: str) -> GemmResults:
-        return GemmResults(self.root, self.root / "gemm" / machine)
+        return GemmResults(self.root / "gemm" / machine)
 
     def study(self, name: str, machine: str) -> TimingResults:
-        return TimingResults(self.root, self.root / "studies" / name / machine)
+        return TimingResults(self.root / "studies" / name / machine)
 
     @property
     def cache(self) -> CacheResults:

@@ -15,8 +15,8 @@ def _elided(text: str) -> str:
 
 
 def redacted(value: Any, key: str = "") -> Any:
-    if key == "env" and isinstance(value, dict) and all(isinstance(own, str) for own in value.values()):
-        return {name: _elided(own) for name, own in value.items()}
+    if key == "env" and isinstance(value, dict) and all(isinstance(text, str) for text in value.values()):
+        return {name: _elided(text) for name, text in value.items()}
     if isinstance(value, dict):
         return {name: redacted(item, name) for name, item in value.items()}
     if isinstance(value, list):

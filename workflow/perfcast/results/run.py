@@ -12,7 +12,7 @@ class Run:
     def __init__(self, folder: Path, values: dict[str, Any]) -> None:
         self.config = config = Config.parse(values)
         self.results = results = Results(folder)
-        self.at_home = Results(Path("results", config.run))  # as users name it, wherever it has been copied to
+        self.at_home = Results.of_run(config.run)  # as users name it, wherever it has been copied to
         self.gemm = {name: results.gemm(name) for name in (config.machines_of(config.gemm) if config.gemm else ())}
         self.pair_precisions = config.gemm.precisions if config.gemm else ()
         self.portfolio_precisions = config.gemm.portfolio.precisions if config.gemm and config.gemm.portfolio else ()
@@ -26,7 +26,7 @@ class Run:
         found: dict[str, TimingResults] = {}
         for machine, folder in self.gemm.items():
             found[f"The paper's pair on {machine}"] = folder
-            found |= {f"GEMM in {own} on {machine}": folder.portfolio(own) for own in self.portfolio_precisions}
+            found |= {f"GEMM in {name} on {machine}": folder.portfolio(name) for name in self.portfolio_precisions}
         return found | {f"{name} on {machine}": folder for (name, machine), folder in self.studies.items()}
 
     def facts(self) -> dict[str, list[dict[str, Any]]]:
@@ -34,10 +34,11 @@ class Run:
         found: dict[str, list[dict[str, Any]]] = {}
         for machine, folder in self.gemm.items():
             parts = [folder, *map(folder.portfolio, self.portfolio_precisions)]
-            found[machine] = [read_facts(own.table("timings")) for own in parts]
+            found[machine] = [read_facts(part.table("timings")) for part in parts]
         for (_, machine), study in self.studies.items():
             found.setdefault(machine, []).append(read_facts(study.table("timings")))
-        found = {f"Timings on {machine}": own for machine, own in found.items()}
+        found = {f"Timings on {machine}": tables for machine, tables in found.items()}
         if self.config.cache:
-            found["Traces"] = [read_facts(self.results.cache.misses(own.name)) for own in self.config.cache.workloads]
+            workloads = self.config.cache.workloads
+            found["Traces"] = [read_facts(self.results.cache.misses(workload.name)) for workload in workloads]
         return found

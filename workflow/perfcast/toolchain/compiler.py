@@ -17,12 +17,12 @@ from perfcast.toolchain.programs import find, version
 _FLAGS = ("-O2", "-std=gnu11", "-Wall", "-Wextra", "-Wshadow")
 
 
-def _user_flags() -> list[str]:
+def user_flags() -> list[str]:
     return shlex.split(os.environ.get("PERFCAST_CFLAGS", ""))
 
 
 def compile_c(arguments: Sequence[str | Path], output: Path) -> None:
-    command = [find("cc"), *_FLAGS, *_user_flags(), *map(str, arguments), "-o", str(output)]
+    command = [find("cc"), *_FLAGS, *user_flags(), *map(str, arguments), "-o", str(output)]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise PerfcastError(f"could not build {output.name}:\n{done.stderr[-2000:]}")
@@ -31,7 +31,7 @@ def compile_c(arguments: Sequence[str | Path], output: Path) -> None:
 def cached_build(sources: Path, build: Callable[[Path], None], *depends_on: str) -> Path:
     """The folder that `build` fills from `sources`. Jobs that race to build it all get a whole one."""
     # Unlike nodes may share a home folder, and the user's flags may be for one CPU.
-    key = [version(find("cc")), machine.cpu_name(), platform.libc_ver(), _FLAGS, _user_flags(), depends_on]
+    key = [version(find("cc")), machine.cpu_name(), platform.libc_ver(), _FLAGS, user_flags(), depends_on]
     digest = hashlib.sha256(repr(key).encode())
     for source in [Path(build.__code__.co_filename), *sorted(sources.glob("*.[ch]"))]:
         digest.update(source.read_bytes())

@@ -1,0 +1,210 @@
+"""What the rules ask of perfcast. Snakemake decides which jobs run; this only gives it files to decide by."""
+
+import itertools
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from snakemake.io import ancient
+
+from perfcast.errors import PerfcastError
+from perfcast.output.files import whole_file, write_json
+from perfcast.pipeline import fingerprint
+from perfcast.pipeline.config_files import refuse_repeated_keys
+from perfcast.pipeline.locks import sign_in
+from perfcast.pipeline.overwriting import refuse_to_overwrite
+from perfcast.pipeline.plan import Plan
+from perfcast.pipeline.recipe import Files, Mark, Recipe, flattened, link_to
+from perfcast.pipeline.shards import Measurement
+from perfcast.results import manifest
+from perfcast.results.paths import Results
+from perfcast.toolchain.programs import PINS
+from perfcast.toolchain.versions import library_versions
+
+RUN_RECIPE = 'exec "$PERFCAST_PYTHON" -m perfcast.pipeline.recipe "$PERFCAST_RECIPES"/{log:q}.json {log:q}'
+_STATE = Path(".snakemake/perfcast")
+_LINKS = _STATE / "shards"
+_plan_numbers = itertools.count()  # a workflow may use perfcast as a module several times
+
+
+def one_of(names: Iterable[object]) -> str:
+    """A wildcard constraint."""
+    return "|".join(re.escape(str(name)) for name in names) or "(?!)"
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except PerfcastError as error:
+        sys.exit(f"perfcast: nothing was run.\n{error}")
+
+
+@cache
+def _recipe_folder() -> TemporaryDirectory[str]:
+    """It lasts as long as this workflow, so that another one beside it can't change what its queued jobs do."""
+    sign_in(_STATE)
+    return TemporaryDirectory(dir=_STATE, prefix="recipes-")
+
+
+def _value(item: Any, wildcards: Any) -> Any:
+    return item(wildcards) if callable(item) else item
+
+
+def _files(named: Any, wildcards: Any) -> Files:
+    """A rule's inputs or outputs for one job, with each shard in place of its link."""
+
+    def path(pattern: object) -> Path:
+        return Path(str(pattern).format_map(dict(wildcards.items())).removeprefix(f"{_LINKS}/"))
+
+    files = {name: _value(item, wildcards) for name, item in named.items() if name != "fingerprint"}
+    return {name: [*map(path, item)] if isinstance(item, list) else path(item) for name, item in files.items()}
+
+
+class Jobs:
+    def __init__(self, workflow: Any, config: Mapping[str, Any], rules: Any) -> None:
+        self._workflow, self._rules, self._in_graph = workflow, rules, set[tuple[str, ...]]()
+        os.environ["PERFCAST_PYTHON"] = sys.executable
+        if workflow.is_main_process:
+            os.environ["PERFCAST_RECIPES"] = _recipe_folder().name
+        self._recipes = Path(os.environ["PERFCAST_RECIPES"])
+        self._plan_file = self._recipes / f"plan-{next(_plan_numbers)}.json"
+        self.plan = self._make_plan(config) if workflow.is_main_process else self._read_plan()
+        self.config, self.results = self.plan.config, Results.of_run(self.plan.config.run)
+        self.logs = Path("logs", self.config.run)
+
+    def _make_plan(self, config: Mapping[str, Any]) -> Plan:
+        methods = {method.name for method in self._workflow.deployment_settings.deployment_method}
+        with _refusing():
+            refuse_repeated_keys(self._workflow.configfiles)
+            plan = Plan.make(config, fingerprint.of_path(PINS) if "CONDA" in methods else None)
+        self._plan_file.write_text(plan.model_dump_json(), "utf-8")
+        write_json(self._plan_file.with_suffix(".ledger"), plan.ledger)
+        for shard in plan.shards:
+            link_to(shard, self.link(shard))
+        for note in plan.notes():
+            print(f"perfcast: {note}", file=sys.stderr)
+        return plan
+
+    def _read_plan(self) -> Plan:
+        return Plan.model_validate_json(self._plan_file.read_bytes())
+
+    def outputs(self) -> list[Path]:
+        """What to ask for to get everything."""
+        return [self.results.report, self.results.manifest]
+
+    @staticmethod
+    def link(shard: Path) -> Path:
+        """Rules name a shard by this link. Snakemake deletes the outputs of a job that it forces, or that fails."""
+        return _LINKS / shard
+
+    def shards(self, table: Path) -> list[Path]:
+        """The links to a measured table's shards."""
+        return [self.link(shard.path) for shard in self.plan.tables[table]]
+
+    def measurements(self, folder: Path, tables: Iterable[Path]) -> dict[str, Measurement]:
+        """Those of the tables' shards that are ours to measure, by their names under `folder`."""
+        shards = (shard for table in tables for shard in self.plan.tables[table])
+        return {
+            str(shard.path.relative_to(folder).with_suffix("")): shard.measurement
+            for shard in shards
+            if shard.measurement
+        }
+
+    def fingerprint(self, rule: str, also: Any = None, unused: tuple[str, ...] = ()) -> Callable[[Any], Any]:
+        """An input function for a rule whose command is RUN_RECIPE. It saves the job's recipe, and gives a small file.
+
+        The file is named after the rule's params, the code that they name, and `also`, which may be a function of the
+        wildcards. It is newer than the outputs unless those were made with the same. `unused` are modules that the
+        function imports and doesn't call.
+        """
+
+        def input_function(wildcards: Any) -> Any:
+            if not self._workflow.is_main_process:
+                return []
+            declared = getattr(self._rules, rule)
+            self._in_graph.add((rule, *wildcards))
+            with _refusing():
+                recipe = self._recipe(declared, wildcards, _value(also, wildcards), unused)
+                is_current = self._is_current(recipe)
+            if not self._workflow.dryrun:
+                saved = self._recipes / f"{_files({'log': declared.log[0]}, wildcards)['log']}.json"
+                saved.parent.mkdir(parents=True, exist_ok=True)
+                saved.write_text(recipe.model_dump_json(indent=1), "utf-8")
+            path = _STATE / "fingerprints" / recipe.fingerprint
+            if not (is_current and path.exists()):
+                with whole_file(path) as staged:  # Snakemake passes over a small file whose contents haven't changed
+                    staged.write_text(f"{rule} {datetime.now()}\n")
+            return ancient(str(path)) if is_current else str(path)
+
+        return input_function
+
+    def _recipe(self, declared: Any, wildcards: Any, also: object, unused: tuple[str, ...]) -> Recipe:
+        params = {name: _value(item, wildcards) for name, item in declared.params.items()}
+        function, params = params.pop("function"), params.pop("arguments", {}) | params
+        inputs, outputs = _files(declared.input, wildcards), _files(declared.output, wildcards)
+        first_output = flattened(outputs)[0]
+        if not first_output.is_relative_to(self.results.root):
+            raise PerfcastError(
+                f"{first_output} is outside {self.results.root}: set run, and give the module no prefix"
+            )
+        if len(outputs) == 1:
+            outputs = {"output": first_output}
+        call = {"function": function, "params": params, "inputs": inputs, "outputs": outputs}
+        files = {
+            "mark": Mark.of(first_output, self.results),
+            "ledger": (self._plan_file.with_suffix(".ledger"), self.results.ledger),
+        }
+        if (shard := self.plan.shards.get(first_output)) and shard.measurement:
+            recipe = Recipe(**call, **files, fingerprint=fingerprint.of_value(shard.path), link=self.link(shard.path))
+            return recipe if shard.path.exists() else self._for_measuring(recipe, shard.path, shard.measurement)
+        code = fingerprint.of_code(function.rpartition(".")[0], unused)
+        return Recipe(**call, **files, fingerprint=fingerprint.of_value([call, code, also, library_versions()]))
+
+    def _for_measuring(self, recipe: Recipe, shard: Path, measurement: Measurement) -> Recipe:
+        self.plan.refuse_to_extend(shard)
+        recipe.sources = {path: fingerprint.of_path(path) for path in measurement.sources}
+        if measurement.environment is not None:  # no param, as it differs from one terminal to the next
+            recipe.params |= {"environment": measurement.environment}
+        if machine := measurement.machine:
+            recipe.is_timing = True
+            if self._workflow.local_exec and (nodes := machine.constraint or machine.partition):
+                recipe.refusal = (
+                    f"a machine in the config asks for a cluster's nodes ({nodes}): add --profile slurm, or drop its"
+                    " constraint and partition to time this machine"
+                )
+        return recipe
+
+    def _is_current(self, recipe: Recipe) -> bool:
+        if recipe.link:
+            return True  # its name says all, so it runs only if it is missing
+        refuse_to_overwrite(recipe, self.results)
+        outputs = flattened(recipe.outputs)
+        if recipe.is_marked() and (self.plan.is_ledger_saved or self.results.manifest not in outputs):
+            return True
+        for path in filter(Path.exists, outputs):
+            for dated in (path, *path.glob(".snakemake_timestamp")):
+                if dated.stat().st_mtime > datetime.now().timestamp():  # another machine's clock would hide the change
+                    os.utime(dated, (0, 0))
+        return False
+
+    def closing_words(self) -> str:
+        results, rules = self.results, {rule for rule, *_ in self._in_graph}
+        if "report" in rules:
+            lines = [results.summary.read_text("utf-8"), f"The report is {results.report}"]
+        else:
+            machines = [wildcards[0] for rule, *wildcards in sorted(self._in_graph) if rule == "build_library"]
+            lines = [f"To use the library: {results.gemm(machine).preloading}" for machine in machines]
+            lines.append(f"Results are in {results.root}/. Run again without a target for the report.")
+        if "manifest" in rules and (left := manifest.left_over(results.root)):
+            lines.append(
+                f"Files in {results.root}/ that perfcast doesn't make with this config: {len(left)}, such as {left[0]}"
+            )
+        return "\n".join(["", *lines, ""]) if rules else ""

@@ -1,0 +1,171 @@
+"""Fit and score models of the miss rates, train the forecaster that users keep, and share a cache by its forecasts.
+
+A cluster's executor puts input paths in shell commands, so these rules read the shards, which have no workload's name.
+"""
+
+from perfcast.forecast.settings import NETWORKS
+from perfcast.partition.settings import SharedCache
+from perfcast.pipeline.fingerprint import of_code
+from perfcast.results.stages import fits, scored_fits
+
+CACHE_STUDY = jobs.config.cache
+FIRST_RUNS = {name: runs[0] for name, runs in WORKLOAD_RUNS.items()}
+FITS, SCORED_FITS = fits(CACHE_STUDY), scored_fits(CACHE_STUDY)
+NETWORK_CODE = ("perfcast.forecast.lanes", "perfcast.forecast.network_files", "perfcast.forecast.training_loop")
+BASELINE_CODE = ("perfcast.forecast.baselines",)
+GPUS = 1 if CACHE_STUDY.forecast.device == "cuda" else None
+
+
+def settings_of(model, *further_keys):
+    """Only this model's, so that a change to one model retrains no other."""
+    return CACHE_STUDY.forecast.model_dump(include={"split", model, *further_keys})
+
+
+def network_code(model):
+    """Networks are imported by name, which a digest of the imports can't follow."""
+    return of_code(f"perfcast.forecast.networks.{model}")
+
+
+rule fit_baseline:
+    input:
+        tables=list(FIRST_RUNS.values()),
+        fingerprint=jobs.fingerprint("fit_baseline", unused=NETWORK_CODE),
+    output:
+        model=directory(CACHE.model("{fit}")),
+    log:
+        jobs.logs / "fit_baseline/{fit}.log",
+    wildcard_constraints:
+        fit=one_of(name for name, fit in FITS.items() if fit.model not in NETWORKS),
+    localrule: True
+    conda:
+        PINS
+    resources:
+        **job_resources.request("forecasts", lambda wildcards: estimates.fitting(CACHE_STUDY, wildcards.fit)),
+    params:
+        function="perfcast.forecast.model_fitting.fit_to_tables",
+        model=lambda wildcards: wildcards.fit,
+        workloads=list(FIRST_RUNS),
+        which=CACHE_STUDY.series,
+        settings=lambda wildcards: settings_of(wildcards.fit),
+        seed=jobs.config.seed,
+    message:
+        "fit_baseline: {output}"
+    shell:
+        RUN_RECIPE
+
+
+rule fit_network:
+    input:
+        tables=list(FIRST_RUNS.values()),
+        fingerprint=jobs.fingerprint(
+            "fit_network", also=lambda wildcards: network_code(FITS[wildcards.fit].model), unused=BASELINE_CODE
+        ),
+    output:
+        model=directory(CACHE.model("{fit}")),
+    log:
+        jobs.logs / "fit_network/{fit}.log",
+    wildcard_constraints:
+        fit=one_of(name for name, fit in FITS.items() if fit.model in NETWORKS),
+    conda:
+        PINS
+    resources:
+        **job_resources.request("forecasts", lambda wildcards: estimates.fitting(CACHE_STUDY, FITS[wildcards.fit].model)),
+        gpu=lambda wildcards: GPUS,
+    params:
+        function="perfcast.forecast.model_fitting.fit_to_tables",
+        model=lambda wildcards: FITS[wildcards.fit].model,
+        workloads=list(FIRST_RUNS),
+        which=CACHE_STUDY.series,
+        settings=lambda wildcards: settings_of(FITS[wildcards.fit].model, "device"),
+        line_bytes=lambda wildcards: FITS[wildcards.fit].line_bytes,
+        left_out=lambda wildcards: FITS[wildcards.fit].left_out,
+        seed=jobs.config.seed,
+    message:
+        "fit_network: {output}"
+    shell:
+        RUN_RECIPE
+
+
+rule score_models:
+    input:
+        folders=lambda wildcards: [CACHE.model(name) for name in SCORED_FITS[wildcards.table]],
+        fingerprint=jobs.fingerprint("score_models"),
+    output:
+        scores=CACHE.table("{table}"),
+    log:
+        jobs.logs / "score_models/{table}.log",
+    wildcard_constraints:
+        table=one_of(SCORED_FITS),
+    localrule: True
+    conda:
+        PINS
+    resources:
+        **job_resources.request("forecasts", Estimate(1)),
+    params:
+        function="perfcast.forecast.scores.score",
+        models=lambda wildcards: [FITS[name].scored_as for name in SCORED_FITS[wildcards.table]],
+        reference=lambda wildcards: "marginal" if wildcards.table == "scores" else "mixer",
+    message:
+        "score_models: {output}"
+    shell:
+        RUN_RECIPE
+
+
+if "mixer" in FITS:
+
+    rule fit_forecaster:
+        input:
+            tables=list(FIRST_RUNS.values()),
+            fingerprint=jobs.fingerprint("fit_forecaster", also=lambda _: network_code("mixer"), unused=BASELINE_CODE),
+        output:
+            forecaster=directory(CACHE.forecaster),
+        log:
+            jobs.logs / "fit_forecaster.log",
+        conda:
+            PINS
+        resources:
+            **job_resources.request("forecasts", estimates.fitting(CACHE_STUDY, "mixer")),
+            gpu=lambda wildcards: GPUS,
+        params:
+            function="perfcast.forecast.forecaster_fitting.fit_to_tables",
+            workloads=list(FIRST_RUNS),
+            which=CACHE_STUDY.series,
+            settings=settings_of("mixer", "device", "horizon"),
+            seed=jobs.config.seed,
+        message:
+            "fit_forecaster: {output}"
+        shell:
+            RUN_RECIPE
+
+
+if CACHE_STUDY.partition:
+    MIXES = CACHE_STUDY.partition.fixed_mixes(list(FIRST_RUNS), jobs.config.seed)
+    MIXED_RUNS = {name: shard for name, shard in FIRST_RUNS.items() if any(name in mix for mix in MIXES)}
+
+    rule partition:
+        input:
+            tables=list(MIXED_RUNS.values()),
+            forecaster=CACHE.forecaster,
+            fingerprint=jobs.fingerprint("partition", also=lambda _: network_code("mixer"), unused=BASELINE_CODE),
+        output:
+            partitioning=CACHE.table("partitioning"),
+        log:
+            jobs.logs / "partition.log",
+        conda:
+            PINS
+        threads: job_resources.threads(2)
+        resources:
+            **job_resources.request("partitioning", estimates.partitioning(CACHE_STUDY)),
+            cpus_per_task=2,
+        params:
+            function="perfcast.partition.compare.compare",
+            workloads=list(MIXED_RUNS),
+            mixes=MIXES,
+            which=CACHE_STUDY.series,
+            split=CACHE_STUDY.forecast.split,
+            cache=CACHE_STUDY.partition.part(SharedCache),
+            seed=jobs.config.seed,
+        message:
+            "partition: {output}"
+        shell:
+            RUN_RECIPE

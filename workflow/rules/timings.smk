@@ -1,0 +1,88 @@
+"""Time algorithms in shards, merge the shards, and train selectors: for GEMM and for the user's commands alike."""
+
+from perfcast.results.stages import selector_settings
+
+TIMINGS = jobs.measurements(jobs.results.root, STAGE_FILES["timings"])
+SELECTOR_SETTINGS = selector_settings(jobs.config, jobs.results)
+
+
+def timing_table(wildcards):
+    return jobs.results.root / f"{wildcards.table}.parquet"
+
+
+rule time_shard:
+    input:
+        fingerprint=jobs.fingerprint("time_shard"),
+    output:
+        shard=jobs.link(jobs.results.root / "{shard}.parquet"),
+    log:
+        jobs.logs / "time_shard/{shard}.log",
+    wildcard_constraints:
+        shard=one_of(TIMINGS),
+    conda:
+        PINS
+    threads: job_resources.threads(None)
+    resources:
+        # A timing that runs out of time carries on in its next attempt, so a small margin will do.
+        **job_resources.request("timings", lambda wildcards: TIMINGS[wildcards.shard].estimate, margin=3),
+        cpus_per_task=-1,  # given no count, the job's one task gets every CPU of its node
+        slurm_extra="--exclusive",
+        constraint=lambda wildcards: TIMINGS[wildcards.shard].machine.constraint,
+        slurm_partition=lambda wildcards: TIMINGS[wildcards.shard].machine.partition,
+    params:
+        function=lambda wildcards: TIMINGS[wildcards.shard].function,
+        arguments=lambda wildcards: TIMINGS[wildcards.shard].arguments,
+    message:
+        "time_shard: {wildcards.shard}"
+    shell:
+        RUN_RECIPE
+
+
+rule merge_timings:
+    input:
+        shards=lambda wildcards: jobs.shards(timing_table(wildcards)),
+        fingerprint=jobs.fingerprint("merge_timings", unused=("perfcast.measuring.adaptive",)),
+    output:
+        table=jobs.results.root / "{table}.parquet",
+    log:
+        jobs.logs / "merge_timings/{table}.log",
+    wildcard_constraints:
+        table=one_of(table.relative_to(jobs.results.root).with_suffix("") for table in STAGE_FILES["timings"]),
+    localrule: True
+    conda:
+        PINS
+    resources:
+        **job_resources.request("timings", Estimate(1)),
+    params:
+        function="perfcast.measuring.shards.merge",
+        labels=lambda wildcards: [shard.labels for shard in jobs.plan.tables[timing_table(wildcards)]],
+    message:
+        "merge_timings: {output}"
+    shell:
+        RUN_RECIPE
+
+
+rule train_selector:
+    input:
+        timings=jobs.results.root / "{folder}/timings.parquet",
+        fingerprint=jobs.fingerprint("train_selector"),
+    output:
+        selector=directory(jobs.results.root / "{folder}/selector"),
+    log:
+        jobs.logs / "train_selector/{folder}.log",
+    wildcard_constraints:
+        folder=one_of(SELECTOR_SETTINGS),
+    conda:
+        PINS
+    threads: job_resources.threads(2)
+    resources:
+        **job_resources.request("selectors", Estimate(15, memory_mb=2000), margin=60),
+        cpus_per_task=2,
+    params:
+        function="perfcast.selection.select.select",
+        settings=lambda wildcards: SELECTOR_SETTINGS[wildcards.folder],
+        seed=jobs.config.seed,
+    message:
+        "train_selector: {output}"
+    shell:
+        RUN_RECIPE
