@@ -13,7 +13,7 @@ import torch
 from cluster import slurm
 from perfcast.pipeline.manifest import verify
 from perfcast.tables import read_facts
-from study import CONFIG, ODD_NAME, SCRIPTS, SORTS, Study
+from working_folder import CONFIG, ODD_NAME, SCRIPTS, SORTS, WorkingFolder
 
 CLUSTER = (sys.executable, slurm.__file__)
 CANCEL_ONE = Path(__file__).with_name("cancel_one.sh")
@@ -25,14 +25,14 @@ SNAKEMAKE += ("--seconds-between-status-checks", "1")
 def at_a_site(folder, config, accounting=False):
     if reason := slurm.why_not(accounting):
         pytest.skip(reason)
-    study = Study.create(folder, config)
-    profile = study.folder / "slurm/config.yaml"
+    workdir = WorkingFolder.create(folder, config)
+    profile = workdir.folder / "slurm/config.yaml"
     profile.write_text(profile.read_text().replace("# slurm_", "slurm_").replace("my-project", slurm.ACCOUNT))
-    return study
+    return workdir
 
 
 @pytest.fixture(scope="module")
-def study(tmp_path_factory):
+def workdir(tmp_path_factory):
     config = {
         "machines": {"old": {"constraint": "old"}, "new": {"constraint": "new", "pinning": "close"}},
         "gemm": {
@@ -48,24 +48,24 @@ def study(tmp_path_factory):
             "forecast": {"models": ["delta", "lstm"], "lstm": {"steps": 10}},
         },
     }
-    study = at_a_site(tmp_path_factory.mktemp("cluster") / "my $study", config)
-    study.run(*CLUSTER, CANCEL_ONE, *SNAKEMAKE)
-    return study
+    workdir = at_a_site(tmp_path_factory.mktemp("cluster") / "my $study", config)
+    workdir.run(*CLUSTER, CANCEL_ONE, *SNAKEMAKE)
+    return workdir
 
 
 @pytest.fixture(scope="module")
-def jobs(study):
-    lines = (study.folder / "jobs.txt").read_text().splitlines()
+def jobs(workdir):
+    lines = (workdir.folder / "jobs.txt").read_text().splitlines()
     jobs = pd.DataFrame(dict(re.findall(r"([\w/]+)=(.*?)(?= [\w/:]+=|$)", line)) for line in lines)
     return jobs.assign(rule=jobs.Comment.str.extract(r"rule_(\w+?)_wildcards"))
 
 
-def test_both_studies_finish_on_both_nodes(study, jobs):
-    assert verify(study.results) > 30
+def test_both_studies_finish_on_both_nodes(workdir, jobs):
+    assert verify(workdir.results) > 30
     assert set(jobs.NodeList[jobs.JobState == "COMPLETED"]) == {"n1", "n2"}
-    assert set(pd.read_parquet(study.results / "cache/scores.parquet").series) == {ODD_NAME}
-    assert not list(study.folder.rglob("owned"))
-    assert not study.pending()
+    assert set(pd.read_parquet(workdir.results / "cache/scores.parquet").series) == {ODD_NAME}
+    assert not list(workdir.folder.rglob("owned"))
+    assert not workdir.pending()
 
 
 def test_a_cancelled_job_is_tried_again_with_more(jobs):
@@ -76,21 +76,21 @@ def test_a_cancelled_job_is_tried_again_with_more(jobs):
     assert pd.Timedelta(again.TimeLimit) == 2 * pd.Timedelta(cancelled.TimeLimit)
 
 
-def test_timing_gets_a_whole_node_of_its_type(study, jobs):
+def test_timing_gets_a_whole_node_of_its_type(workdir, jobs):
     timing = jobs[jobs.rule == "time_shard"]
     assert set(timing.OverSubscribe) == {"NO"}
     assert set(zip(timing.Features, timing.NodeList, strict=True)) == {("old", "n1"), ("new", "n2")}
     assert all(f"_{job.Features}_shards" in job.Comment for job in timing.itertuples())
-    for name in json.loads((study.results / "manifest.json").read_text())["measurements"]:
-        facts = read_facts(study.results / name)
+    for name in json.loads((workdir.results / "manifest.json").read_text())["measurements"]:
+        facts = read_facts(workdir.results / name)
         if "set_up" in facts:
             assert facts["machine"]["affinity"] == sorted(os.sched_getaffinity(0))
             assert facts["set_up"]["pinning"] == ("close" if "/new/" in name else "none")
 
 
-def test_each_machine_gets_a_selector(study):
-    assert {path.parts[-2] for path in study.results.glob("studies/my sort/*/selector")} == {"old", "new"}
-    assert len(pd.read_csv(study.results / "figures/study-my sort-transfer.csv")) == 2
+def test_each_machine_gets_a_selector(workdir):
+    assert {path.parts[-2] for path in workdir.results.glob("studies/my sort/*/selector")} == {"old", "new"}
+    assert len(pd.read_csv(workdir.results / "figures/study-my sort-transfer.csv")) == 2
 
 
 def test_trivial_steps_stay_on_the_login_node(jobs):
@@ -99,19 +99,19 @@ def test_trivial_steps_stay_on_the_login_node(jobs):
 
 
 def test_with_accounting(tmp_path):
-    study = at_a_site(tmp_path / "study", {"studies": [SORTS]}, accounting=True)
+    workdir = at_a_site(tmp_path / "study", {"studies": [SORTS]}, accounting=True)
     script = '"$@" && sacct --allocations --noheader --parsable2 --format=Account,State'
-    done = study.run(*CLUSTER, "--accounting", "sh", "-c", script, "sh", CANCEL_ONE, *SNAKEMAKE, "timings")
+    done = workdir.run(*CLUSTER, "--accounting", "sh", "-c", script, "sh", CANCEL_ONE, *SNAKEMAKE, "timings")
     assert done.stdout.count(f"{slurm.ACCOUNT}|COMPLETED") == 3
     assert done.stdout.count(f"{slurm.ACCOUNT}|CANCELLED by") == 1
-    assert len(pd.read_parquet(study.results / "studies/sort/local/timings.parquet")) == 2 * (24 + 2 * 10)
+    assert len(pd.read_parquet(workdir.results / "studies/sort/local/timings.parquet")) == 2 * (24 + 2 * 10)
 
 
-def test_trainers_ask_for_a_gpu(study, tmp_path):
+def test_trainers_ask_for_a_gpu(workdir, tmp_path):
     """The node's GPU is make-believe, so the job gets there and says that torch finds none."""
-    study = study.copy(tmp_path / "study")
-    study.change({"cache": {"forecast": {"device": "cuda"}}})
+    workdir = workdir.copy(tmp_path / "study")
+    workdir.change({"cache": {"forecast": {"device": "cuda"}}})
     script = '"$@"; scontrol show jobs --oneliner'
-    printed = study.run(*CLUSTER, "sh", "-c", script, "sh", *SNAKEMAKE, "--retries", "0", "--", "forecasts").stdout
+    printed = workdir.run(*CLUSTER, "sh", "-c", script, "sh", *SNAKEMAKE, "--retries", "0", "--", "forecasts").stdout
     assert re.search(r" NodeList=n2 .*TresPerJob=gres.gpu.1", printed)
     assert "torch finds no GPU" in printed or torch.cuda.is_available()

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 import time
 
 import pytest
@@ -11,7 +12,7 @@ from perfcast.errors import PerfcastError
 from perfcast.pipeline import manifest
 from perfcast.pipeline.config_files import refuse_repeated_keys
 from small_inputs import contents
-from study import SCRIPTS, SORTS, Study
+from working_folder import SCRIPTS, SORTS, WorkingFolder
 
 SELECTOR = "studies/sort/local/selector"
 OTHER_MODEL = {"studies": [SORTS | {"selector": {"trees": 5}}]}
@@ -19,60 +20,86 @@ OTHER_MODEL = {"studies": [SORTS | {"selector": {"trees": 5}}]}
 
 @pytest.fixture(scope="module")
 def sorted_once(tmp_path_factory):
-    study = Study.create(tmp_path_factory.mktemp("care") / "study", {"studies": [SORTS]})
-    study.snakemake()
-    return study
+    workdir = WorkingFolder.create(tmp_path_factory.mktemp("care") / "study", {"studies": [SORTS]})
+    workdir.snakemake()
+    return workdir
 
 
 @pytest.fixture
-def study(sorted_once, tmp_path):
+def workdir(sorted_once, tmp_path):
     return sorted_once.copy(tmp_path / "study")
 
 
-def assert_refused(study, name):
-    before = contents(study.results)
-    done = study.snakemake(check=False)
+def assert_refused(workdir, name):
+    before = contents(workdir.results)
+    done = workdir.snakemake(check=False)
     assert done.returncode != 0
     assert f"that have changed since: results/default/{name}. Move them" in done.stdout
-    assert contents(study.results) == before
+    assert contents(workdir.results) == before
 
 
 @pytest.mark.parametrize("has_hidden_files", [True, False])
 @pytest.mark.parametrize("name", ["figures/mine.pdf", f"{SELECTOR}/model/deep/notes.txt", "report.html"])
-def test_a_rerun_deletes_no_file_that_was_added_or_edited(study, name, has_hidden_files):
-    for path in list(study.results.rglob(".*"))[::-1] * (not has_hidden_files):
+def test_a_rerun_deletes_no_file_that_was_added_or_edited(workdir, name, has_hidden_files):
+    for path in list(workdir.results.rglob(".*"))[::-1] * (not has_hidden_files):
         shutil.rmtree(path) if path.is_dir() else path.unlink()
-    (study.results / name).parent.mkdir(exist_ok=True)
-    (study.results / name).write_text("mine")
-    study.change(OTHER_MODEL)
-    assert_refused(study, name)
+    (workdir.results / name).parent.mkdir(exist_ok=True)
+    (workdir.results / name).write_text("mine")
+    workdir.change(OTHER_MODEL)
+    assert_refused(workdir, name)
 
 
-def test_nor_does_a_manifest_make_it_perfcasts(study):
-    (study.results / "figures/mine.pdf").write_text("mine")
-    assert "doesn't make, and that may be out of date: 1, such as figures/mine.pdf" in study.snakemake().stdout
-    assert manifest.verify(study.results)
-    shutil.rmtree(study.results / ".made")
-    assert_refused(study, "figures/mine.pdf")
-    (study.results / "figures/mine.pdf").rename(study.results / "mine.pdf")
-    study.snakemake()
-    assert (study.results / "mine.pdf").read_text() == "mine"
+def test_nor_does_a_manifest_make_it_perfcasts(workdir):
+    (workdir.results / "figures/mine.pdf").write_text("mine")
+    workdir.run(sys.executable, "-m", "perfcast.pipeline.recipe", "logs/default/manifest.log.json")
+    assert manifest.verify(workdir.results)
+    shutil.rmtree(workdir.results / ".made")
+    assert_refused(workdir, "figures/mine.pdf")
+    (workdir.results / "figures/mine.pdf").rename(workdir.results / "mine.pdf")
+    assert "doesn't make with this config: 1, such as mine.pdf" in workdir.snakemake().stdout
+    assert (workdir.results / "mine.pdf").read_text() == "mine"
+
+
+@pytest.mark.parametrize("option", ["--forceall", "--delete-all-output"])
+def test_no_option_of_snakemakes_replaces_a_measurement(workdir, option):
+    before = workdir.shards()
+    workdir.calls()
+    workdir.snakemake(option)
+    workdir.snakemake()
+    assert workdir.shards() == before
+    assert not workdir.calls()
+    assert manifest.verify(workdir.results)
+
+
+def test_a_second_workflow_does_not_unlock_a_living_one(workdir):
+    workdir.add_rules(
+        'rule waiting:\n    output: "done"\n    shell: "touch begun; until [ -e go ]; do sleep 0.1; done; touch done"'
+    )
+    first = subprocess.Popen([SCRIPTS / "snakemake", "waiting"], cwd=workdir.folder, stderr=subprocess.DEVNULL)
+    try:
+        while not (workdir.folder / "begun").exists():
+            assert first.poll() is None
+            time.sleep(0.05)
+        assert "Directory cannot be locked" in workdir.snakemake("waiting", check=False).stdout
+    finally:
+        (workdir.folder / "go").touch()
+    assert first.wait(60) == 0
 
 
 def test_nor_does_a_first_run_in_a_folder_of_the_users(tmp_path):
-    study = Study.create(tmp_path / "study", {"studies": [SORTS]})
-    study.results.mkdir(parents=True)
-    (study.results / "summary.txt").write_text("mine")
-    assert_refused(study, "summary.txt")
-    assert not study.calls()
+    workdir = WorkingFolder.create(tmp_path / "study", {"studies": [SORTS]})
+    workdir.results.mkdir(parents=True)
+    (workdir.results / "summary.txt").write_text("mine")
+    assert_refused(workdir, "summary.txt")
+    assert not workdir.calls()
 
 
 def test_a_key_written_twice_is_refused_by_name(tmp_path):
-    study = Study.create(tmp_path / "study", {"studies": [SORTS]})
+    workdir = WorkingFolder.create(tmp_path / "study", {"studies": [SORTS]})
     twice = "studies:\n  - name: s\n    algorithms:\n      quick: ./a {n}\n      slow: ./b\n      quick: ./c\n"
     for name, options in (("other.yaml", ["--configfile", "other.yaml"]), ("config.yaml", [])):
-        (study.folder / name).write_text(twice)
-        done = study.snakemake(*options, check=False)
+        (workdir.folder / name).write_text(twice)
+        done = workdir.snakemake(*options, check=False)
         assert f"{name}, line 6: studies.0.algorithms.quick is already set on line 4" in done.stdout
         assert done.returncode != 0
 
@@ -98,7 +125,7 @@ def test_two_runs_on_one_machine_take_turns(tmp_path):
     try:
         for log in logs:
             config = {"run": log.name, "studies": [SORTS | small | {"env": {"LOG": str(log)}}]}
-            folder = Study.create(tmp_path / f"{log.name} study", config).folder
+            folder = WorkingFolder.create(tmp_path / f"{log.name} study", config).folder
             with printed.open("w") as file:
                 runs.append(subprocess.Popen([SCRIPTS / "snakemake", "timings"], cwd=folder, env=env, stderr=file))
             wait_until(lambda log=log: log.exists() or "waiting for another run's job" in printed.read_text())

@@ -1,4 +1,3 @@
-from pathlib import Path
 
 import pytest
 import yaml
@@ -8,7 +7,6 @@ from perfcast.errors import PerfcastError
 from perfcast.results.config import Config
 from perfcast.results.redaction import shareable
 from perfcast.system.layout import ROOT
-from perfcast.workloads.settings import Workload
 
 
 def config_with(changes):
@@ -52,43 +50,22 @@ def test_examples_are_valid_and_have_folders_of_their_own(example):
 
 def test_the_paper_example_has_the_papers_numbers():
     config = config_with((ROOT / "examples/paper.yaml").read_text())
-    assert [len(own) for own in config.gemm.shapes.cube(0).values()] == [1000, 1000]
+    assert [len(shapes) for shapes in config.gemm.shapes.cube(0).values()] == [1000, 1000]
     assert (config.gemm.timing.trials, config.gemm.timing.min_seconds) == (15, 0.2)
     lstm = config.cache.forecast.lstm
     assert (lstm.batch, lstm.learning_rate, lstm.unroll, config.cache.max_instructions) == (7, 1e-5, 200, None)
 
 
-def test_a_workload_depends_on_the_files_that_it_reads(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    for name in ("tool", "a.c", "a.o", "flags", "log", "hidden"):
-        Path(name).touch()
-    command = f"./tool a.c -o a.o --from=flags log {'x' * 300}"
-    workload = Workload(name="a", group="C", command=command, writes=["log"], depends_on=["hidden"])
-    assert {path.name for path in workload.files()} == {"tool", "a.c", "flags", "hidden"}
-
-
-@pytest.mark.parametrize(
-    ("command", "names"),
-    [
-        ("java -Xint Main", {"Main.class", "Main$1.class"}),
-        ("java app.Main", {"app/Main.class"}),
-        ("java -cp build:lib/* Other", {"build/deep/Other.class", "lib/a.jar"}),
-        ("java -cp .:lib/a.jar app.Main", {"app/Main.class", "lib/a.jar"}),
-        ("java -jar lib/a.jar", {"lib/a.jar"}),
-    ],
-)
-def test_a_java_workload_depends_on_its_classes(tmp_path, command, names):
-    for name in ("Main.class", "Main$1.class", "app/Main.class", "build/deep/Other.class", "lib/a.jar"):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).touch()
-    files = Workload(name="a", group="Java", command=command, cwd=tmp_path).files()
-    assert {str(path.relative_to(tmp_path)) for path in files} == names
+def test_the_users_keys_are_neither_checked_nor_shared():
+    assert "hunter2" not in str(shareable(config_with("user: {token: hunter2, anything: [1, {a: b}]}")))
 
 
 def test_what_is_shared_has_no_folders_or_secrets():
     command = "/home/ann/bin/tool -I/home/ann/include --in='/home/ann/my data/x.txt' src/a.c"
-    own = f'{{name: a, group: C, command: "{command}", cwd: /home/ann, env: {{TOKEN: hunter2}}, stdin: /home/ann/in}}'
-    shared = shareable(config_with(f"cache: {{workloads: [{own}]}}"))["cache"]["workloads"][0]
+    workload = (
+        f'{{name: a, group: C, command: "{command}", cwd: /home/ann, env: {{TOKEN: hunter2}}, stdin: /home/ann/in}}'
+    )
+    shared = shareable(config_with(f"cache: {{workloads: [{workload}]}}"))["cache"]["workloads"][0]
     assert shared["command"] == [".../tool", "-I.../include", "--in=.../x.txt", "src/a.c"]
     assert "ann" not in str(shared)
     assert "hunter2" not in str(shared)
@@ -97,7 +74,7 @@ def test_what_is_shared_has_no_folders_or_secrets():
 def test_a_shared_config_is_valid_and_shares_as_itself():
     algorithms = "{a: '/home/ann/{size}/run', b: 'true'}"
     parameters = "{size: {values: [/home/ann/x, /home/ann/y]}, env: {low: 1, high: 9}}"
-    own = f"{{name: s, algorithms: {algorithms}, parameters: {parameters}, env: {{KEY: 'hunter2-{{env}}'}}}}"
-    shared = shareable(config_with(f"studies: [{own}]"))
+    study = f"{{name: s, algorithms: {algorithms}, parameters: {parameters}, env: {{KEY: 'hunter2-{{env}}'}}}}"
+    shared = shareable(config_with(f"studies: [{study}]"))
     assert not any(private in str(shared) for private in ("ann", "hunter2"))
     assert shareable(Config.parse(shared)) == shared

@@ -13,7 +13,7 @@ import pytest
 from perfcast.pipeline.manifest import verify
 from perfcast.system.layout import ROOT
 from perfcast.tables import read_facts
-from study import CONFIG, Study
+from working_folder import CONFIG, WorkingFolder
 
 SMALL = {
     "gemm": CONFIG["gemm"] | {"precisions": ["float64"]},
@@ -48,21 +48,21 @@ def wheel(repository, tmp_path_factory):
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installation_runs_the_whole_pipeline(source, repository, request, tmp_path):
     scripts = tmp_path / "env/bin"
-    others = [own for own in os.environ["PATH"].split(":") if own != sysconfig.get_path("scripts")]
-    study = Study(tmp_path, {"PATH": ":".join([str(scripts), *others]), "PYTHONPATH": ""})
-    study.run(sys.executable, "-m", "venv", "env")
-    study.run(
+    others = [folder for folder in os.environ["PATH"].split(":") if folder != sysconfig.get_path("scripts")]
+    workdir = WorkingFolder(tmp_path, {"PATH": ":".join([str(scripts), *others]), "PYTHONPATH": ""})
+    workdir.run(sys.executable, "-m", "venv", "env")
+    workdir.run(
         scripts / "pip",
         "install",
         "--no-compile",
         request.getfixturevalue("wheel") if source == "wheel" else f"git+{repository.as_uri()}",
     )
-    study.run("perfcast", "init", "study")
-    study = Study(tmp_path / "study", study.env).fill(SMALL)
-    study.run("snakemake")
-    assert verify(study.results) > 50
-    assert str(tmp_path / "env").encode() in (study.results / "gemm/local/libperfcast_gemm.so").read_bytes()
-    assert (study.folder / "slurm/config.yaml").exists()
+    workdir.run("perfcast", "init", "study")
+    workdir = WorkingFolder(tmp_path / "study", workdir.env).fill(SMALL)
+    workdir.run("snakemake")
+    assert verify(workdir.results) > 50
+    assert str(tmp_path / "env").encode() in (workdir.results / "gemm/local/libperfcast_gemm.so").read_bytes()
+    assert (workdir.folder / "slurm/config.yaml").exists()
     shutil.rmtree(tmp_path / "env")
 
 
@@ -70,7 +70,7 @@ def test_an_installation_runs_the_whole_pipeline(source, repository, request, tm
 def test_the_wheel_has_every_file_that_a_run_reads(wheel, repository):
     names = set(zipfile.ZipFile(wheel).namelist())
     for folder in ("workflow", "kernels", "envs", "profiles", "examples"):
-        for path in (own.relative_to(repository) for own in (repository / folder).rglob("*") if own.is_file()):
+        for path in (file.relative_to(repository) for file in (repository / folder).rglob("*") if file.is_file()):
             assert {f"perfcast/share/{path}", str(path).removeprefix("workflow/")} & names, path
 
 
@@ -83,15 +83,15 @@ def test_the_rules_environment_builds_and_runs_them(tmp_path):
         await rattler.install(records, tmp_path / "conda", show_progress=False)
 
     asyncio.run(install_conda())
-    study = Study.create(tmp_path / "study", SMALL)
-    study.env |= {"PATH": f"{os.environ['PATH']}:{tmp_path}/conda/bin", "CONDA_CHANNELS": "conda-forge"}
-    study.snakemake("--sdm", "conda")
-    assert verify(study.results) > 50
-    assert read_facts(study.results / "cache/misses/perl.parquet")["valgrind"] == "valgrind-3.27.1"
-    assert "14.3.0" in read_facts(study.results / "gemm/local/timings.parquet")["compiler"]
-    assert study.pending()["trace"] == 1  # which was of another Perl than the one on PATH
+    workdir = WorkingFolder.create(tmp_path / "study", SMALL)
+    workdir.env |= {"PATH": f"{os.environ['PATH']}:{tmp_path}/conda/bin", "CONDA_CHANNELS": "conda-forge"}
+    workdir.snakemake("--sdm", "conda")
+    assert verify(workdir.results) > 50
+    assert read_facts(workdir.results / "cache/misses/perl.parquet")["valgrind"] == "valgrind-3.27.1"
+    assert "14.3.0" in read_facts(workdir.results / "gemm/local/timings.parquet")["compiler"]
+    assert workdir.pending()["trace"] == 1  # which was of another Perl than the one on PATH
     shutil.rmtree(tmp_path / "conda")
-    shutil.rmtree(study.folder / ".snakemake")
+    shutil.rmtree(workdir.folder / ".snakemake")
 
 
 def test_lint_is_clean(finished):

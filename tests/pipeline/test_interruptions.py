@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from perfcast.pipeline.manifest import verify
-from study import CONFIG, SCRIPTS, SORTS, Study
+from working_folder import CONFIG, SCRIPTS, SORTS, WorkingFolder
 
 # It goes on until a file that it doesn't name is there.
 WAITING = ["perl", "-e", '$h{$_} = 1 for 1..3000; select(undef, undef, undef, 0.05) until -e "go" . "-on"']
@@ -22,10 +22,10 @@ STALLING = [
 ]
 
 
-def kill_when(study, has_begun, everything):
+def kill_when(workdir, has_begun, everything):
     """Kill Snakemake alone, or its whole process group. Either way no job may go on."""
     command = [SCRIPTS / "snakemake", "--cores", "1"]
-    process = subprocess.Popen(command, cwd=study.folder, stderr=subprocess.DEVNULL, start_new_session=True)
+    process = subprocess.Popen(command, cwd=workdir.folder, stderr=subprocess.DEVNULL, start_new_session=True)
     try:
         deadline = time.monotonic() + 120
         while not has_begun():
@@ -38,57 +38,59 @@ def kill_when(study, has_begun, everything):
         process.wait()
     assert jobs
     assert all(job.status() == psutil.STATUS_ZOMBIE for job in psutil.wait_procs(jobs, 10)[1])
-    assert list(study.folder.glob(".snakemake/locks/*"))
+    assert list(workdir.folder.glob(".snakemake/locks/*"))
 
 
-def finishes(study):
-    before = study.shards()
-    (study.folder / "go-on").touch()
-    printed = study.snakemake("--cores", "1").stdout
-    assert before.items() <= study.shards().items()
-    assert verify(study.results)
-    assert not list(study.results.rglob(".partial-*"))
+def finishes(workdir):
+    before = workdir.shards()
+    (workdir.folder / "go-on").touch()
+    printed = workdir.snakemake("--cores", "1").stdout
+    assert before.items() <= workdir.shards().items()
+    assert verify(workdir.results)
+    assert not list(workdir.results.rglob(".partial-*"))
     return printed
 
 
 def cache_study(workloads, **forecast):
-    own = {"workloads": workloads, "window": 5000, "partition": None, "mixer_variants": [], "forecast": forecast}
-    return {"cache": CONFIG["cache"] | own}
+    keys = {"workloads": workloads, "window": 5000, "partition": None, "mixer_variants": [], "forecast": forecast}
+    return {"cache": CONFIG["cache"] | keys}
 
 
 @pytest.mark.parametrize("everything", [True, False], ids=["process group", "snakemake alone"])
 def test_during_timing(tmp_path, everything):
-    study = Study.create(
+    workdir = WorkingFolder.create(
         tmp_path / "study", {"studies": [SORTS | {"algorithms": SORTS["algorithms"] | {"stalling": STALLING}}]}
     )
-    log = study.folder / "calls.txt"
+    log = workdir.folder / "calls.txt"
     kill_when(
-        study,
+        workdir,
         lambda: log.exists() and len(lines := log.read_text().splitlines()) >= 30 and "stalling" in lines[-1],
         everything,
     )
-    finishes(study)
-    timings = pd.read_parquet(study.results / "studies/sort/local/timings.parquet")
+    finishes(workdir)
+    timings = pd.read_parquet(workdir.results / "studies/sort/local/timings.parquet")
     needed = Counter(zip(timings.algorithm, timings["size"].astype(str), strict=True))
     assert len(timings) == 3 * 44
-    assert len({size for _, size in Counter(study.calls()) - needed}) == 1  # the instance that was under way
+    assert len({size for _, size in Counter(workdir.calls()) - needed}) == 1  # the instance that was under way
 
 
 def test_during_tracing(tmp_path):
     gzip = CONFIG["cache"]["workloads"][0] | {"repeat": False}
-    study = Study.create(tmp_path / "study", cache_study([gzip], models="delta"))
-    study.snakemake("misses")
+    workdir = WorkingFolder.create(tmp_path / "study", cache_study([gzip], models="delta"))
+    workdir.snakemake("misses")
     waiting = {"name": "waiting", "group": "C", "command": WAITING, "max_instructions": 10**12}
-    study.change(cache_study([gzip, waiting], models="delta"))
-    kill_when(study, lambda: list(study.results.glob("cache/shards/.partial-*/*")), everything=True)
-    assert len(study.shards()) == 1
-    assert finishes(study).count(": trace: ") == 1
+    workdir.change(cache_study([gzip, waiting], models="delta"))
+    kill_when(workdir, lambda: list(workdir.results.glob("cache/shards/.partial-*/*")), everything=True)
+    assert len(workdir.shards()) == 1
+    assert finishes(workdir).count(": trace: ") == 1
 
 
 def test_during_training(tmp_path):
     lstm = {"steps": 300, "validate_every": 20, "patience": 99, "width": 16}
-    study = Study.create(tmp_path / "study", cache_study(CONFIG["cache"]["workloads"][1:2], models="lstm", lstm=lstm))
-    kill_when(study, (study.results / "cache/models/.lstm.checkpoint").exists, everything=True)
-    assert not (study.results / "cache/models/lstm").exists()
-    assert ": trace: " not in finishes(study)
-    assert pd.read_parquet(study.results / "cache/models/lstm/curve.parquet").step.iloc[-1] == 300
+    workdir = WorkingFolder.create(
+        tmp_path / "study", cache_study(CONFIG["cache"]["workloads"][1:2], models="lstm", lstm=lstm)
+    )
+    kill_when(workdir, (workdir.results / "cache/models/.lstm.checkpoint").exists, everything=True)
+    assert not (workdir.results / "cache/models/lstm").exists()
+    assert ": trace: " not in finishes(workdir)
+    assert pd.read_parquet(workdir.results / "cache/models/lstm/curve.parquet").step.iloc[-1] == 300

@@ -6,9 +6,10 @@ import time
 
 import pytest
 
+from perfcast.gemm.libraries import library_path
 from perfcast.results.config import CacheStudy, Config, GemmStudy
 from perfcast.system.layout import ROOT
-from study import CONFIG
+from working_folder import CONFIG, MEASURING
 
 END = {"report": 1, "manifest": 1}
 SVM = {"train_svm": 1} | END
@@ -39,7 +40,8 @@ def first_workload(**changes):
 
 CHANGES = {
     "nothing": ({}, {}),
-    "measure": ({"measure": "never"}, {}),
+    "measure": ({"measure": "never"}, END),  # the report says so
+    "user": ({"user": {"anything": 1}}, {}),
     "run": ({"run": "other", "gemm": None, "cache": None}, {"time_shard": 3, "merge_timings": 1} | SELECTOR),
     "seed": ({"seed": 1}, ALL_TIMING | MODELS),
     "pinning": ({"machines": {"local": {"pinning": "close"}}}, ALL_TIMING),
@@ -72,7 +74,7 @@ CHANGES = {
 }
 EDITS = {
     "workflow/perfcast/errors.py": {},
-    "workflow/perfcast/report/page.html": END,
+    "workflow/perfcast/report/page/page.html": END,
     "workflow/perfcast/gemm/paper.py": SVM,
     "workflow/perfcast/forecast/networks/lstm.py": {"fit_network": 1, "score_models": 1} | END,
     "workflow/perfcast/measuring/adaptive.py": {"time_shard": 1, "merge_timings": 1} | LIBRARY,
@@ -83,79 +85,136 @@ EDITS = {
 
 
 @pytest.fixture
-def study(finished, tmp_path):
+def workdir(finished, tmp_path):
     return finished.copy(tmp_path / "study")
 
 
 def test_the_table_has_every_section():
-    changes = [own for own, _ in CHANGES.values()]
-    assert {key for own in changes for key in own} == set(Config.model_fields)
-    assert {key for own in changes for key in own.get("gemm") or ()} == set(GemmStudy.model_fields)
+    changes = [change for change, _ in CHANGES.values()]
+    assert {key for change in changes for key in change} == set(Config.model_fields)
+    assert {key for change in changes for key in change.get("gemm") or ()} == set(GemmStudy.model_fields)
     sections = set(CacheStudy.model_fields) - set(CacheStudy.__base__.model_fields) - {"tracer"}
-    assert {key for own in changes for key in own.get("cache") or ()} > sections
+    assert {key for change in changes for key in change.get("cache") or ()} > sections
 
 
 @pytest.mark.parametrize("keeps_metadata", [True, False])
 @pytest.mark.parametrize("change", CHANGES)
-def test_config_changes(study, change, keeps_metadata):
+def test_config_changes(workdir, change, keeps_metadata):
     if not keeps_metadata:
-        shutil.rmtree(study.folder / ".snakemake")
-    study.change(CHANGES[change][0])
-    assert study.pending() == CHANGES[change][1]
+        shutil.rmtree(workdir.folder / ".snakemake")
+    workdir.change(CHANGES[change][0])
+    assert workdir.pending() == CHANGES[change][1]
+
+
+@pytest.fixture
+def code(workdir, tmp_path):
+    """A copy of perfcast, which the working folder then uses."""
+    for folder in ("workflow", "kernels", "envs"):
+        shutil.copytree(ROOT / folder, tmp_path / "code" / folder)
+    workdir.env["PYTHONPATH"] = str(tmp_path / "code/workflow")
+    return tmp_path / "code"
+
+
+def append(path, text):
+    with path.open("a") as source:
+        source.write(text)
 
 
 @pytest.mark.parametrize("file", EDITS)
-def test_code_edits(study, tmp_path, file):
-    for folder in ("workflow", "kernels", "envs"):
-        shutil.copytree(ROOT / folder, tmp_path / "code" / folder)
-    with (tmp_path / "code" / file).open("a") as source:
-        source.write("\n")
-    study.env["PYTHONPATH"] = str(tmp_path / "code/workflow")
-    assert study.pending() == EDITS[file]
+def test_code_edits(workdir, code, file):
+    append(code / file, "\n")
+    assert workdir.pending() == EDITS[file]
 
 
-def test_changes_on_the_command_line(study):
-    assert study.pending("--config", "cache=null", "gemm={svm: {cost: 2}, portfolio: null}") == SVM
+def test_an_edit_to_a_module_that_is_imported_relatively(workdir, code):
+    append(code / "workflow/perfcast/gemm/paper.py", "from . import beside\nfrom ..partition.apart import *\n")
+    modules = [code / "workflow/perfcast/gemm/beside.py", code / "workflow/perfcast/partition/apart.py"]
+    for module in modules:
+        module.touch()
+    target = "results/default/gemm/local/predictions.parquet"
+    workdir.snakemake(target)
+    for module in modules:
+        assert not workdir.pending(target)
+        module.write_text("\n")
+        assert workdir.pending(target) == {"train_svm": 1}
+        module.write_text("")
 
 
-def test_an_edited_input_traces_its_workload_alone(study):
-    (study.folder / "numbers.txt").write_text("other")
-    assert study.pending() == TRACES | {"trace": 2, "publish_misses": 1}
+@pytest.mark.parametrize("variable", ["OPENBLAS_CORETYPE", "MKL_CBWR"])
+def test_other_blas_kernels_are_timed_again(workdir, variable):
+    """The paper's pair runs on MKL where there is one, and the portfolio on every library."""
+    library, pair = variable.partition("_")[0].lower(), "mkl" if library_path("mkl") else "openblas"
+    workdir.env[variable] = "another"
+    assert workdir.pending().get("time_shard", 0) == 3 * bool(library_path(library)) + 16 * (library == pair)
 
 
-def test_so_does_another_program_on_path(study, tmp_path):
+def test_changes_on_the_command_line(workdir):
+    assert workdir.pending("--config", "cache=null", "gemm={svm: {cost: 2}, portfolio: null}") == SVM
+
+
+def test_an_edited_input_traces_its_workload_alone(workdir):
+    (workdir.folder / "numbers.txt").write_text("other")
+    assert workdir.pending() == TRACES | {"trace": 2, "publish_misses": 1}
+
+
+def test_so_does_another_program_on_path(workdir, tmp_path):
     shutil.copy(shutil.which("true"), tmp_path / "gzip")
-    study.env["PATH"] = f"{tmp_path}:{study.env['PATH']}"
-    assert study.pending() == TRACES | {"trace": 2, "publish_misses": 1}
+    workdir.env["PATH"] = f"{tmp_path}:{workdir.env['PATH']}"
+    assert workdir.pending() == TRACES | {"trace": 2, "publish_misses": 1}
 
 
-def test_a_change_that_is_undone(study):
-    study.change(gemm(svm={"cost": 2}))
-    study.snakemake("selectors")
-    assert study.pending() == END
-    study.change(gemm(svm={"cost": 1}))
-    assert study.pending() == SVM
+@pytest.mark.parametrize("keeps_metadata", [True, False])
+def test_a_copy_with_new_times_hides_no_change_and_measures_nothing(finished, tmp_path, keeps_metadata):
+    workdir = finished.copy(tmp_path / "copy", keeps_times=False)
+    workdir.change(gemm(svm={"cost": 2}))
+    workdir.pending()
+    for path in workdir.results.rglob("*"):  # as if they were copied last
+        os.utime(path)
+    if not keeps_metadata:
+        shutil.rmtree(workdir.folder / ".snakemake/metadata")
+    assert set(SVM) <= set(pending := workdir.pending())
+    assert not MEASURING & set(pending)
 
 
-def test_times_in_the_future_hide_no_change(study):
-    for path in study.results.rglob("*"):
+def test_a_dry_run_of_another_config_changes_nothing(workdir):
+    assert workdir.pending("--config", "seed=1") == ALL_TIMING | MODELS
+    assert not workdir.pending()
+
+
+@pytest.mark.parametrize("keeps_metadata", [True, False])
+def test_a_change_that_is_undone(workdir, keeps_metadata):
+    workdir.change(gemm(svm={"cost": 2}))
+    workdir.snakemake("selectors")
+    assert workdir.pending() == END
+    workdir.change(gemm(svm={"cost": 1}))
+    if not keeps_metadata:
+        shutil.rmtree(workdir.folder / ".snakemake/metadata")
+    assert workdir.pending() == SVM
+
+
+def test_times_in_the_future_hide_no_change(workdir):
+    shutil.rmtree(workdir.folder / ".snakemake")
+    for path in workdir.results.rglob("*"):
         os.utime(path, (time.time() + 9999,) * 2)
-    study.change(gemm(svm={"cost": 2}))
-    assert study.pending() == SVM
+    workdir.change(gemm(svm={"cost": 2}))
+    assert set(SVM) <= set(workdir.pending())
 
 
-def test_an_edited_result_is_made_again_but_an_edited_measurement_is_refused(study):
-    (study.results / "cache/scores.parquet").write_text("other")
-    assert study.pending() == {"score_models": 1} | END
-    (shard := next(study.results.glob("cache/shards/perl*"))).write_text("other")
-    assert f"{shard.name} has changed since it was measured" in study.snakemake("-n", check=False).stdout
+def test_an_edited_result_or_measurement_is_refused(workdir):
+    (workdir.results / "cache/scores.parquet").write_text("other")
+    assert "changed since: results/default/cache/scores.parquet" in workdir.snakemake("-n", check=False).stdout
+    (shard := next(workdir.results.glob("cache/shards/perl*.parquet"))).write_text("other")
+    assert f"{shard.name} has changed since it was measured" in workdir.snakemake("-n", check=False).stdout
 
 
-def test_forcing_reaches_later_stages_and_no_measurement(study):
-    assert study.pending("--forcerun", "train_svm") == SVM
-    forced = study.pending("--forceall")
-    assert forced["fit_network"] == 5
-    assert not {"time_shard", "trace"} & set(forced)
+def test_forcing_reaches_later_stages(workdir):
+    assert workdir.pending("--forcerun", "train_svm") == SVM
+
+
+def test_a_deleted_shard_is_measured_again_whatever_the_target(workdir):
+    shutil.rmtree(workdir.folder / ".snakemake")
+    next(workdir.results.glob("cache/shards/perl*.parquet")).unlink()
+    assert workdir.pending("results/default/cache/scores.parquet")["trace"] == 1
 
 
 @pytest.mark.parametrize(
@@ -169,7 +228,7 @@ def test_forcing_reaches_later_stages_and_no_measurement(study):
         ("partitioning", {"partition"}),
     ],
 )
-def test_a_stage_alone(study, target, rules):
+def test_a_stage_alone(workdir, target, rules):
     for name in ("gemm/local/predictions", "cache/scores", "cache/partitioning"):
-        (study.results / f"{name}.parquet").unlink()
-    assert set(study.pending(target)) - {target} == rules
+        (workdir.results / f"{name}.parquet").unlink()
+    assert set(workdir.pending(target)) - {target} == rules

@@ -20,7 +20,7 @@ from perfcast.results.config import Config
 from perfcast.selection.selector import Selector
 from perfcast.system.layout import ROOT
 from perfcast.tables import read_facts
-from study import CONFIG, ODD_NAME, Study
+from working_folder import CONFIG, ODD_NAME, WorkingFolder
 
 
 def test_timings(finished):
@@ -127,26 +127,26 @@ def test_a_second_run_has_nothing_to_do(finished):
 
 
 def test_a_bad_config_starts_no_job(tmp_path):
-    study = Study.create(tmp_path / "study", {"gemm": {"timing": {"trails": 3}}})
-    done = study.snakemake(check=False)
+    workdir = WorkingFolder.create(tmp_path / "study", {"gemm": {"timing": {"trails": 3}}})
+    done = workdir.snakemake(check=False)
     assert done.returncode != 0
     assert "gemm.timing.trails: unknown key" in done.stdout
     assert "Traceback" not in done.stdout
-    assert not (study.folder / "results").exists()
+    assert not (workdir.folder / "results").exists()
 
 
 def test_lackey_through_the_workflow(tmp_path):
     cache = {**CONFIG["cache"], "tracer": "lackey", "max_instructions": 800_000, "forecast": {"models": ["delta"]}}
-    study = Study.create(
+    workdir = WorkingFolder.create(
         tmp_path / "study",
         {"cache": {**cache, "partition": None, "mixer_variants": [], "workloads": cache["workloads"][:1]}},
     )
-    study.snakemake("--cores", "1")
-    facts = read_facts(study.results / "cache/misses/gzip.parquet")
+    workdir.snakemake("--cores", "1")
+    facts = read_facts(workdir.results / "cache/misses/gzip.parquet")
     assert (facts["tracer"], facts["processes"][0]["instructions"]) == ("lackey", 800_000)
-    assert "from the lackey tracer" in (study.results / "report.html").read_text()
+    assert "from the lackey tracer" in (workdir.results / "report.html").read_text()
 
 
 def test_planning_imports_neither_torch_nor_numba():
-    script = "import sys, perfcast.pipeline.plan; print({'torch', 'numba', 'pandas'} & set(sys.modules))"
+    script = "import sys, perfcast.pipeline.jobs, perfcast.pipeline.resources; print({'torch', 'numba', 'pandas'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"

@@ -1,6 +1,7 @@
 """A results folder that is moved, damaged, from another machine, or from the first release."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -14,18 +15,17 @@ from perfcast.pipeline.manifest import verify
 from perfcast.report.folders import compare, report
 from perfcast.results import manifest
 from perfcast.system.layout import ROOT
-from study import CONFIG, SCRIPTS, SORTS, Study, announcing
+from working_folder import CONFIG, MEASURING, SCRIPTS, SORTS, WorkingFolder, announcing
 
-MEASURING = {"time_shard", "trace"}
 LS = {"name": "ls", "group": "C", "command": "ls"}
 
 
 @pytest.fixture
 def moved(finished, tmp_path):
     """A new study folder that has been given the config, and the results without their hidden files."""
-    study = Study.create(tmp_path / "elsewhere")
-    shutil.copytree(finished.results, study.results, copy_function=shutil.copy, ignore=shutil.ignore_patterns(".*"))
-    return study
+    workdir = WorkingFolder.create(tmp_path / "elsewhere")
+    shutil.copytree(finished.results, workdir.results, copy_function=shutil.copy, ignore=shutil.ignore_patterns(".*"))
+    return workdir
 
 
 @pytest.fixture
@@ -44,7 +44,7 @@ def test_a_moved_folder_is_whole_and_is_not_measured_again(moved, perfcast):
 def test_nor_is_it_where_a_workloads_file_is_missing(moved):
     (moved.folder / "numbers.txt").unlink()
     printed = moved.snakemake("--dry-run").stdout
-    assert "that gzip was measured with is missing here" in printed
+    assert re.search("measurements in cache/ are used as stored, because .*missing here", printed)
     assert not MEASURING & set(moved.pending())
 
 
@@ -53,6 +53,20 @@ def test_another_machines_measurements_are_used_as_they_are(foreign):
     assert "from another machine (another CPU)" in foreign.snakemake("--dry-run").stdout
     assert not MEASURING & set(foreign.pending("--forceall"))
     assert foreign.pending("--config", "measure=here")["trace"] == 2
+
+
+def test_the_report_says_so_wherever_it_is_made(tmp_path):
+    theirs = WorkingFolder.create(tmp_path / "theirs", {"studies": [SORTS]})
+    assert "used as they were stored" not in theirs.snakemake().stdout
+    mine = WorkingFolder.create(tmp_path / "mine", {"studies": [SORTS]})
+    shutil.copytree(theirs.results, mine.results)
+    mine.snakemake()
+    assert not mine.calls()
+    report(mine.results, tmp_path / "again")
+    for folder in (mine.results, tmp_path / "again"):
+        assert re.search(
+            "in studies/sort/local/, because .*another working folder", (folder / "report.html").read_text()
+        )
 
 
 @pytest.mark.parametrize(
@@ -80,9 +94,11 @@ def test_but_this_machine_can_join_under_its_own_name(foreign):
 
 
 def test_nodes_of_a_cluster_are_not_stood_in_for(tmp_path):
-    study = Study.create(tmp_path / "study", {"machines": {"hopper": {"constraint": "amd"}}, "studies": [SORTS]})
-    assert "add --profile slurm" in study.snakemake(check=False).stdout
-    assert not study.calls()
+    workdir = WorkingFolder.create(
+        tmp_path / "study", {"machines": {"hopper": {"constraint": "amd"}}, "studies": [SORTS]}
+    )
+    assert "add --profile slurm" in workdir.snakemake(check=False).stdout
+    assert not workdir.calls()
 
 
 def test_verify_names_each_damaged_file(moved, tmp_path):
@@ -97,7 +113,7 @@ def test_verify_names_each_damaged_file(moved, tmp_path):
 
 
 def test_nothing_is_built_on_a_damaged_measurement(foreign, refused):
-    (shard := next(foreign.results.glob("gemm/local/shards/*"))).write_text("other")
+    (shard := next(foreign.results.glob("gemm/local/shards/*.parquet"))).write_text("other")
     assert f"{shard.name} has changed since it was measured" in foreign.snakemake(check=False).stdout
     refused("init", "new", "--from", foreign.results, saying=f"changed: gemm/local/shards/{shard.name}")
 
@@ -112,15 +128,15 @@ def test_a_newer_format_is_refused_by_all(moved, refused):
 
 
 def test_no_file_holds_a_secret_or_a_folder_of_this_machine(finished, tmp_path):
-    own = {"env": {"TOKEN": "hunter2"}, "cwd": str(tmp_path)}
+    private_keys = {"env": {"TOKEN": "hunter2"}, "cwd": str(tmp_path)}
     workload = {"name": "a", "group": "C", "command": [shutil.which("gzip"), "-c", str(tmp_path / "study/numbers.txt")]}
-    cache = CONFIG["cache"] | {"workloads": [workload | own], "partition": None, "mixer_variants": []}
-    study = Study.create(
-        tmp_path / "study", {"cache": cache | {"forecast": {"models": "delta"}}, "studies": [SORTS | own]}
+    cache = CONFIG["cache"] | {"workloads": [workload | private_keys], "partition": None, "mixer_variants": []}
+    workdir = WorkingFolder.create(
+        tmp_path / "study", {"cache": cache | {"forecast": {"models": "delta"}}, "studies": [SORTS | private_keys]}
     )
-    study.env["OTHER_TOKEN"] = "hunter2"
-    study.snakemake()
-    for path in [*study.results.rglob("*"), *finished.results.rglob("*")]:
+    workdir.env["OTHER_TOKEN"] = "hunter2"
+    workdir.snakemake()
+    for path in [*workdir.results.rglob("*"), *finished.results.rglob("*")]:
         if path.is_file() and path.suffix != ".so":
             private = ("hunter2", tmp_path, finished.folder, ROOT, f"{Path.home()}/")
             assert not [text for text in private if str(text).encode() in path.read_bytes()], path
@@ -129,8 +145,12 @@ def test_no_file_holds_a_secret_or_a_folder_of_this_machine(finished, tmp_path):
 def test_what_one_selector_loses_on_another_machine(tmp_path):
     """The second machine's `flat` takes 20, not 50, so the first's selector is wrong between the two."""
     for name, flat in (("slow", 50), ("quick", 20)):
-        own = SORTS | {"train": 60, "test": 30, "algorithms": SORTS["algorithms"] | {"flat": announcing("flat", flat)}}
-        Study.create(tmp_path / name, {"studies": [own]}).snakemake()
+        sorts = SORTS | {
+            "train": 60,
+            "test": 30,
+            "algorithms": SORTS["algorithms"] | {"flat": announcing("flat", flat)},
+        }
+        WorkingFolder.create(tmp_path / name, {"studies": [sorts]}).snakemake()
     answers = compare([tmp_path / name / "results/default" for name in ("slow", "quick")], tmp_path / "both")
     losses = pd.read_csv(tmp_path / "both/figures/study-sort-transfer.csv", index_col=0)["On quick/local (%)"]
 
@@ -161,28 +181,29 @@ def test_version_1_is_compared_with_a_new_run(version_1, finished, tmp_path):
     expected = 1 - seconds.min(axis=1) / np.where(is_carma, seconds[True], seconds[False])
     assert losses["first/local"] == pytest.approx(100 * expected.mean())
 
-    own = json.loads((finished.results / "gemm/local/portfolio-float64/selector/metrics.json").read_text())
+    metrics = json.loads((finished.results / "gemm/local/portfolio-float64/selector/metrics.json").read_text())
     losses = pd.read_csv(tmp_path / "figures/portfolio-float64-transfer.csv", index_col=0)["On default/local (%)"]
-    assert losses["default/local"] == pytest.approx(100 * own["loss_under_oracle"]["value"])
+    assert losses["default/local"] == pytest.approx(100 * metrics["loss_under_oracle"]["value"])
 
 
 def test_version_1_is_rebuilt_from_its_measurements_alone(version_1, tmp_path):
-    study = Study(tmp_path)
-    study.run(SCRIPTS / "perfcast", "init", tmp_path, "--from", version_1)
-    study.results = tmp_path / "results/first"
-    before = study.shards()
-    for path in [path for path in study.results.rglob("*") if path.is_file()]:
+    workdir = WorkingFolder(tmp_path)
+    workdir.run(SCRIPTS / "perfcast", "init", tmp_path, "--from", version_1)
+    workdir.results = tmp_path / "results/first"
+    before = workdir.shards()
+    for path in [path for path in workdir.results.rglob("*") if path.is_file()]:
         if path.parent.name != "shards" and path.name != "measurements.json":
             path.unlink()
-    study.snakemake()
-    assert study.shards() == before
-    assert verify(study.results)
+    workdir.snakemake()
+    assert workdir.shards() == before
+    assert verify(workdir.results)
     for name in ("gemm/local/timings.parquet", "gemm/local/predictions.parquet"):
-        pd.testing.assert_frame_equal(*(pd.read_parquet(folder / name) for folder in (study.results, version_1)))
+        pd.testing.assert_frame_equal(*(pd.read_parquet(folder / name) for folder in (workdir.results, version_1)))
     old, new = (
-        pd.read_parquet(own / "cache/scores.parquet").query("model == 'marginal'") for own in (version_1, study.results)
+        pd.read_parquet(run / "cache/scores.parquet").query("model == 'marginal'")
+        for run in (version_1, workdir.results)
     )
     assert new.log_likelihood.tolist() == pytest.approx(old.log_likelihood.tolist())
 
-    study.change({"cache": {"window": 777}})
-    assert "measure is never" in study.snakemake(check=False).stdout
+    workdir.change({"cache": {"window": 777}})
+    assert "measure is never" in workdir.snakemake(check=False).stdout

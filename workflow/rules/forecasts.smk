@@ -1,12 +1,11 @@
-"""Fit and score models of the miss rates, train the forecaster that users keep, and share a cache by its forecasts.
-
-A cluster's executor puts input paths in shell commands, so these rules read the shards, which have no workload's name.
-"""
+# Fit and score models of the miss rates, train the forecaster that users keep, and share a cache by its forecasts.
+#
+# A cluster's executor puts input paths in shell commands, so these rules read the shards, which have no workload's name.
 
 from perfcast.forecast.settings import NETWORKS
 from perfcast.partition.settings import SharedCache
-from perfcast.pipeline.fingerprint import of_code
-from perfcast.results.stages import fits, scored_fits
+from perfcast.pipeline.fingerprint import of_network
+from perfcast.results.stages import fits, model_settings, scored_fits
 
 CACHE_STUDY = jobs.config.cache
 FIRST_RUNS = {name: runs[0] for name, runs in WORKLOAD_RUNS.items()}
@@ -14,16 +13,6 @@ FITS, SCORED_FITS = fits(CACHE_STUDY), scored_fits(CACHE_STUDY)
 NETWORK_CODE = ("perfcast.forecast.lanes", "perfcast.forecast.network_files", "perfcast.forecast.training_loop")
 BASELINE_CODE = ("perfcast.forecast.baselines",)
 GPUS = 1 if CACHE_STUDY.forecast.device == "cuda" else None
-
-
-def settings_of(model, *further_keys):
-    """Only this model's, so that a change to one model retrains no other."""
-    return CACHE_STUDY.forecast.model_dump(include={"split", model, *further_keys})
-
-
-def network_code(model):
-    """Networks are imported by name, which a digest of the imports can't follow."""
-    return of_code(f"perfcast.forecast.networks.{model}")
 
 
 rule fit_baseline:
@@ -46,7 +35,7 @@ rule fit_baseline:
         model=lambda wildcards: wildcards.fit,
         workloads=list(FIRST_RUNS),
         which=CACHE_STUDY.series,
-        settings=lambda wildcards: settings_of(wildcards.fit),
+        settings=lambda wildcards: model_settings(CACHE_STUDY, wildcards.fit),
         seed=jobs.config.seed,
     message:
         "fit_baseline: {output}"
@@ -58,7 +47,7 @@ rule fit_network:
     input:
         tables=list(FIRST_RUNS.values()),
         fingerprint=jobs.fingerprint(
-            "fit_network", also=lambda wildcards: network_code(FITS[wildcards.fit].model), unused=BASELINE_CODE
+            "fit_network", also=lambda wildcards: of_network(FITS[wildcards.fit].model), unused=BASELINE_CODE
         ),
     output:
         model=directory(CACHE.model("{fit}")),
@@ -69,14 +58,16 @@ rule fit_network:
     conda:
         PINS
     resources:
-        **job_resources.request("forecasts", lambda wildcards: estimates.fitting(CACHE_STUDY, FITS[wildcards.fit].model)),
+        **job_resources.request(
+            "forecasts", lambda wildcards: estimates.fitting(CACHE_STUDY, FITS[wildcards.fit].model)
+        ),
         gpu=lambda wildcards: GPUS,
     params:
         function="perfcast.forecast.model_fitting.fit_to_tables",
         model=lambda wildcards: FITS[wildcards.fit].model,
         workloads=list(FIRST_RUNS),
         which=CACHE_STUDY.series,
-        settings=lambda wildcards: settings_of(FITS[wildcards.fit].model, "device"),
+        settings=lambda wildcards: model_settings(CACHE_STUDY, FITS[wildcards.fit].model, "device"),
         line_bytes=lambda wildcards: FITS[wildcards.fit].line_bytes,
         left_out=lambda wildcards: FITS[wildcards.fit].left_out,
         seed=jobs.config.seed,
@@ -116,7 +107,7 @@ if "mixer" in FITS:
     rule fit_forecaster:
         input:
             tables=list(FIRST_RUNS.values()),
-            fingerprint=jobs.fingerprint("fit_forecaster", also=lambda _: network_code("mixer"), unused=BASELINE_CODE),
+            fingerprint=jobs.fingerprint("fit_forecaster", also=lambda _: of_network("mixer"), unused=BASELINE_CODE),
         output:
             forecaster=directory(CACHE.forecaster),
         log:
@@ -130,7 +121,7 @@ if "mixer" in FITS:
             function="perfcast.forecast.forecaster_fitting.fit_to_tables",
             workloads=list(FIRST_RUNS),
             which=CACHE_STUDY.series,
-            settings=settings_of("mixer", "device", "horizon"),
+            settings=model_settings(CACHE_STUDY, "mixer", "device", "horizon"),
             seed=jobs.config.seed,
         message:
             "fit_forecaster: {output}"
@@ -146,7 +137,7 @@ if CACHE_STUDY.partition:
         input:
             tables=list(MIXED_RUNS.values()),
             forecaster=CACHE.forecaster,
-            fingerprint=jobs.fingerprint("partition", also=lambda _: network_code("mixer"), unused=BASELINE_CODE),
+            fingerprint=jobs.fingerprint("partition", also=lambda _: of_network("mixer"), unused=BASELINE_CODE),
         output:
             partitioning=CACHE.table("partitioning"),
         log:

@@ -1,4 +1,4 @@
-"""The paper's SVM, and the library that picks a GEMM algorithm for each call."""
+# The paper's SVM, and the library that picks a GEMM algorithm for each call.
 
 import platform
 
@@ -6,6 +6,13 @@ from perfcast.gemm.libraries import LIBRARIES, library_path
 from perfcast.pipeline.fingerprint import of_path
 from perfcast.system.layout import KERNELS
 
+# The library holds the paths of this installation's BLAS files, so it is built again wherever they differ.
+LIBRARY_BUILD = [
+    of_path(KERNELS / "gemm"),
+    of_path(KERNELS / "library"),
+    platform.machine(),
+    *map(library_path, LIBRARIES),
+]
 GEMM = jobs.results.gemm("{machine}")
 GEMM_MACHINES = jobs.config.machines_of(jobs.config.gemm)
 
@@ -34,11 +41,6 @@ rule train_svm:
         "train_svm: {output}"
     shell:
         RUN_RECIPE
-
-
-def library_build(_wildcards):
-    """The library holds the paths of this installation's BLAS files, so it is built again wherever they differ."""
-    return of_path(KERNELS / "gemm"), of_path(KERNELS / "library"), platform.machine(), *map(library_path, LIBRARIES)
 
 
 if jobs.config.gemm.portfolio:
@@ -73,7 +75,7 @@ if jobs.config.gemm.portfolio:
     rule build_library:
         input:
             decision=GEMM.decision,
-            fingerprint=jobs.fingerprint("build_library", also=library_build),
+            fingerprint=jobs.fingerprint("build_library", also=LIBRARY_BUILD),
         output:
             library=GEMM.library["library"],
             header=GEMM.library["header"],

@@ -1,4 +1,4 @@
-"""Trace the workloads, and publish each one's miss table under its name."""
+# Trace the workloads, and publish each one's miss table under its name.
 
 CACHE = jobs.results.cache
 TRACES = jobs.measurements(CACHE.shards, STAGE_FILES["misses"])

@@ -1,4 +1,4 @@
-"""The report, and the manifest that lets others check the results."""
+# The report, and the manifest that lets others check the results.
 
 from perfcast.pipeline.fingerprint import of_path
 from perfcast.results.redaction import shareable
@@ -39,7 +39,13 @@ rule report:
 
 rule manifest:
     input:
-        used=[*map(jobs.link, jobs.plan.shards), *RESULT_FILES, jobs.results.report, jobs.results.figures, jobs.results.summary],
+        used=[
+            *map(jobs.link, jobs.plan.shards),
+            *RESULT_FILES,
+            jobs.results.report,
+            jobs.results.figures,
+            jobs.results.summary,
+        ],
         fingerprint=jobs.fingerprint("manifest", also=jobs.plan.ledger),
     output:
         manifest=jobs.results.manifest,

@@ -1,4 +1,4 @@
-"""Each stage as a target."""
+# Each stage as a target.
 
 from perfcast.results.stages import stage_files
 

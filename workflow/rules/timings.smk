@@ -1,13 +1,10 @@
-"""Time algorithms in shards, merge the shards, and train selectors: for GEMM and for the user's commands alike."""
+# Time algorithms in shards, merge the shards, and train selectors: for GEMM and for the user's commands alike.
 
 from perfcast.results.stages import selector_settings
 
 TIMINGS = jobs.measurements(jobs.results.root, STAGE_FILES["timings"])
+TIMING_TABLES = {str(path.relative_to(jobs.results.root).with_suffix("")): path for path in STAGE_FILES["timings"]}
 SELECTOR_SETTINGS = selector_settings(jobs.config, jobs.results)
-
-
-def timing_table(wildcards):
-    return jobs.results.root / f"{wildcards.table}.parquet"
 
 
 rule time_shard:
@@ -40,14 +37,14 @@ rule time_shard:
 
 rule merge_timings:
     input:
-        shards=lambda wildcards: jobs.shards(timing_table(wildcards)),
+        shards=lambda wildcards: jobs.shards(TIMING_TABLES[wildcards.table]),
         fingerprint=jobs.fingerprint("merge_timings", unused=("perfcast.measuring.adaptive",)),
     output:
         table=jobs.results.root / "{table}.parquet",
     log:
         jobs.logs / "merge_timings/{table}.log",
     wildcard_constraints:
-        table=one_of(table.relative_to(jobs.results.root).with_suffix("") for table in STAGE_FILES["timings"]),
+        table=one_of(TIMING_TABLES),
     localrule: True
     conda:
         PINS
@@ -55,7 +52,7 @@ rule merge_timings:
         **job_resources.request("timings", Estimate(1)),
     params:
         function="perfcast.measuring.shards.merge",
-        labels=lambda wildcards: [shard.labels for shard in jobs.plan.tables[timing_table(wildcards)]],
+        labels=lambda wildcards: [shard.labels for shard in jobs.plan.tables[TIMING_TABLES[wildcards.table]]],
     message:
         "merge_timings: {output}"
     shell:

@@ -1,13 +1,14 @@
 """Rough guesses at each job's time and memory. The rates are those of two cores of a recent x86 server."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from perfcast.cache.settings import CacheSettings
 from perfcast.forecast.settings import NETWORKS
 from perfcast.measuring.settings import Instance, Sampler
 from perfcast.results.config import CacheStudy
+from perfcast.results.stages import STAGES
 from perfcast.workloads.settings import Workload
 
 _FLOPS = 6e10
@@ -22,7 +23,7 @@ _SECONDS_A_WINDOW, _MB_A_WINDOW = (1.5e-5, 1e-4), (0.001, 0.005)
 class Estimate(NamedTuple):
     seconds: float
     memory_mb: float = 1500
-    assumption: str = ""  # completes "This assumes that"
+    assumption: str = ""  # completes "It assumes that"
 
 
 def gemm_timing(shapes: Sequence[Instance], trials: int | Sampler, algorithms: int, least_seconds: float) -> Estimate:
@@ -51,7 +52,7 @@ def tracing(workload: Workload, cache: CacheSettings, tracer: str) -> Estimate:
         return Estimate(min(seconds, workload.time_limit or math.inf), 3000, "each workload runs up to its limit")
     if workload.time_limit:
         return Estimate(workload.time_limit, 3000, "each workload runs up to its limit")
-    return Estimate(seconds, 3000, f"a workload with no limit runs {_UNLIMITED_INSTRUCTIONS / 1e9:.0f}e9 instructions")
+    return Estimate(seconds, 3000, f"a workload with no limit runs {_UNLIMITED_INSTRUCTIONS:,.0f} instructions")
 
 
 def _windows(study: CacheStudy) -> float:
@@ -67,26 +68,24 @@ def fitting(study: CacheStudy, model: str) -> Estimate:
     training = getattr(study.forecast, model)
     seconds += training.steps * training.batch * training.unroll * _SECONDS_A_WINDOW[is_mixer]
     memory_mb += 4000 * (study.forecast.device == "cuda")
-    return Estimate(seconds, memory_mb, "each network takes all its steps on a CPU, though validation may end it early")
+    return Estimate(seconds, memory_mb, "each network takes all its steps, on a CPU; validation often ends it sooner")
 
 
 def partitioning(study: CacheStudy) -> Estimate:
     return Estimate(5 + _windows(study) / 1000, fitting(study, "mixer").memory_mb)
 
 
-def _duration(seconds: float) -> str:
+def _hours(seconds: float) -> str:
     hours = seconds / 3600
-    return f"{hours:8.2f} h" + f" ({hours / 24:.1f} days)" * (hours >= 48)
+    return f"{'under 0.1' if hours < 0.1 else f'{hours:,.1f}':>9} h" + f", or {hours / 24:.0f} days" * (hours >= 48)
 
 
-def summary(jobs: Iterable[tuple[str, Estimate]]) -> str:
+def summary(jobs: Collection[tuple[str, Estimate]]) -> str:
     """A line for each stage, from the stage and the estimate of each job."""
-    stages: dict[str, list[Estimate]] = {}
-    for stage, estimate in jobs:
-        stages.setdefault(stage, []).append(estimate)
-    lines, total = ["perfcast: a rough estimate of these jobs' hours, if they run one after another:"], 0.0
-    for stage, estimates in sorted(stages.items()):
-        total += (seconds := sum(estimate.seconds for estimate in estimates))
-        assumed = " and that ".join(sorted({estimate.assumption for estimate in estimates} - {""}))
-        lines.append(f"  {stage:<13}{_duration(seconds)}" + f"  assuming that {assumed}" * bool(assumed))
-    return "\n".join([*lines, f"  {'in all':<13}{_duration(total)}"])
+    lines, assumptions = ["perfcast: a rough estimate of these jobs' time, if they run one after another:"], []
+    for stage in (*STAGES, "report"):
+        if estimates := [estimate for its_stage, estimate in jobs if its_stage == stage]:
+            lines.append(f"  {stage:<13}{_hours(sum(estimate.seconds for estimate in estimates))}")
+            assumptions += sorted({estimate.assumption for estimate in estimates} - {""})
+    lines.append(f"  {'in all':<13}{_hours(sum(estimate.seconds for _, estimate in jobs))}")
+    return "\n".join([*lines, *(f"It assumes that {assumption}." for assumption in assumptions)])

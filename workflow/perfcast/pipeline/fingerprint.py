@@ -83,3 +83,8 @@ def of_code(module: str, unused: tuple[str, ...] = ()) -> str:
     for name in found:
         found += _imports(name) - {*found, *_PLUMBING, *unused}
     return of_value([of_path(_source(name)) for name in sorted(found)])
+
+
+def of_network(name: str) -> str:
+    """Networks are imported by their names, which `of_code` can't follow."""
+    return of_code(f"perfcast.forecast.networks.{name}")

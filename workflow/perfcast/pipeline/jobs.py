@@ -20,17 +20,14 @@ from perfcast.pipeline import fingerprint
 from perfcast.pipeline.config_files import refuse_repeated_keys
 from perfcast.pipeline.locks import sign_in
 from perfcast.pipeline.overwriting import refuse_to_overwrite
-from perfcast.pipeline.plan import Plan
-from perfcast.pipeline.recipe import Files, Mark, Recipe, flattened, link_to
+from perfcast.pipeline.plan import LINKS, STATE, Plan
+from perfcast.pipeline.recipe import Recipe, flattened, link_to
+from perfcast.pipeline.rule_recipes import evaluated, path_for, recipe_of
 from perfcast.pipeline.shards import Measurement
 from perfcast.results import manifest
-from perfcast.results.paths import Results
 from perfcast.toolchain.programs import PINS
-from perfcast.toolchain.versions import library_versions
 
 RUN_RECIPE = 'exec "$PERFCAST_PYTHON" -m perfcast.pipeline.recipe "$PERFCAST_RECIPES"/{log:q}.json {log:q}'
-_STATE = Path(".snakemake/perfcast")
-_LINKS = _STATE / "shards"
 _plan_numbers = itertools.count()  # a workflow may use perfcast as a module several times
 
 
@@ -50,22 +47,8 @@ def _refusing() -> Iterator[None]:
 @cache
 def _recipe_folder() -> TemporaryDirectory[str]:
     """It lasts as long as this workflow, so that another one beside it can't change what its queued jobs do."""
-    sign_in(_STATE)
-    return TemporaryDirectory(dir=_STATE, prefix="recipes-")
-
-
-def _value(item: Any, wildcards: Any) -> Any:
-    return item(wildcards) if callable(item) else item
-
-
-def _files(named: Any, wildcards: Any) -> Files:
-    """A rule's inputs or outputs for one job, with each shard in place of its link."""
-
-    def path(pattern: object) -> Path:
-        return Path(str(pattern).format_map(dict(wildcards.items())).removeprefix(f"{_LINKS}/"))
-
-    files = {name: _value(item, wildcards) for name, item in named.items() if name != "fingerprint"}
-    return {name: [*map(path, item)] if isinstance(item, list) else path(item) for name, item in files.items()}
+    sign_in(STATE)
+    return TemporaryDirectory(dir=STATE, prefix="recipes-")
 
 
 class Jobs:
@@ -77,7 +60,7 @@ class Jobs:
         self._recipes = Path(os.environ["PERFCAST_RECIPES"])
         self._plan_file = self._recipes / f"plan-{next(_plan_numbers)}.json"
         self.plan = self._make_plan(config) if workflow.is_main_process else self._read_plan()
-        self.config, self.results = self.plan.config, Results.of_run(self.plan.config.run)
+        self.config, self.results = self.plan.config, self.plan.results
         self.logs = Path("logs", self.config.run)
 
     def _make_plan(self, config: Mapping[str, Any]) -> Plan:
@@ -102,8 +85,8 @@ class Jobs:
 
     @staticmethod
     def link(shard: Path) -> Path:
-        """Rules name a shard by this link. Snakemake deletes the outputs of a job that it forces, or that fails."""
-        return _LINKS / shard
+        """What rules call a shard."""
+        return LINKS / shard
 
     def shards(self, table: Path) -> list[Path]:
         """The links to a measured table's shards."""
@@ -129,16 +112,14 @@ class Jobs:
         def input_function(wildcards: Any) -> Any:
             if not self._workflow.is_main_process:
                 return []
-            declared = getattr(self._rules, rule)
+            declared, is_local = getattr(self._rules, rule), self._workflow.local_exec
             self._in_graph.add((rule, *wildcards))
             with _refusing():
-                recipe = self._recipe(declared, wildcards, _value(also, wildcards), unused)
+                recipe = recipe_of(declared, wildcards, self.plan, evaluated(also, wildcards), unused, is_local)
                 is_current = self._is_current(recipe)
             if not self._workflow.dryrun:
-                saved = self._recipes / f"{_files({'log': declared.log[0]}, wildcards)['log']}.json"
-                saved.parent.mkdir(parents=True, exist_ok=True)
-                saved.write_text(recipe.model_dump_json(indent=1), "utf-8")
-            path = _STATE / "fingerprints" / recipe.fingerprint
+                self._save(recipe, path_for(declared.log[0], wildcards))
+            path = STATE / "fingerprints" / recipe.fingerprint
             if not (is_current and path.exists()):
                 with whole_file(path) as staged:  # Snakemake passes over a small file whose contents haven't changed
                     staged.write_text(f"{rule} {datetime.now()}\n")
@@ -146,41 +127,10 @@ class Jobs:
 
         return input_function
 
-    def _recipe(self, declared: Any, wildcards: Any, also: object, unused: tuple[str, ...]) -> Recipe:
-        params = {name: _value(item, wildcards) for name, item in declared.params.items()}
-        function, params = params.pop("function"), params.pop("arguments", {}) | params
-        inputs, outputs = _files(declared.input, wildcards), _files(declared.output, wildcards)
-        first_output = flattened(outputs)[0]
-        if not first_output.is_relative_to(self.results.root):
-            raise PerfcastError(
-                f"{first_output} is outside {self.results.root}: set run, and give the module no prefix"
-            )
-        if len(outputs) == 1:
-            outputs = {"output": first_output}
-        call = {"function": function, "params": params, "inputs": inputs, "outputs": outputs}
-        files = {
-            "mark": Mark.of(first_output, self.results),
-            "ledger": (self._plan_file.with_suffix(".ledger"), self.results.ledger),
-        }
-        if (shard := self.plan.shards.get(first_output)) and shard.measurement:
-            recipe = Recipe(**call, **files, fingerprint=fingerprint.of_value(shard.path), link=self.link(shard.path))
-            return recipe if shard.path.exists() else self._for_measuring(recipe, shard.path, shard.measurement)
-        code = fingerprint.of_code(function.rpartition(".")[0], unused)
-        return Recipe(**call, **files, fingerprint=fingerprint.of_value([call, code, also, library_versions()]))
-
-    def _for_measuring(self, recipe: Recipe, shard: Path, measurement: Measurement) -> Recipe:
-        self.plan.refuse_to_extend(shard)
-        recipe.sources = {path: fingerprint.of_path(path) for path in measurement.sources}
-        if measurement.environment is not None:  # no param, as it differs from one terminal to the next
-            recipe.params |= {"environment": measurement.environment}
-        if machine := measurement.machine:
-            recipe.is_timing = True
-            if self._workflow.local_exec and (nodes := machine.constraint or machine.partition):
-                recipe.refusal = (
-                    f"a machine in the config asks for a cluster's nodes ({nodes}): add --profile slurm, or drop its"
-                    " constraint and partition to time this machine"
-                )
-        return recipe
+    def _save(self, recipe: Recipe, log: Path) -> None:
+        recipe.ledger = self._plan_file.with_suffix(".ledger"), self.results.ledger
+        (self._recipes / log).parent.mkdir(parents=True, exist_ok=True)
+        (self._recipes / f"{log}.json").write_text(recipe.model_dump_json(indent=1), "utf-8")
 
     def _is_current(self, recipe: Recipe) -> bool:
         if recipe.link:

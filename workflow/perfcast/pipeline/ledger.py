@@ -48,10 +48,8 @@ class Ledger:
         """The CPU that these measurements were started from, unless it is this one. On a cluster, the login node's."""
         folder = machine_folder(shard_folder)
         if folder not in self._origins:
-            origins, is_theirs = (
-                self.content["origins"],
-                self._measure != "here" and any(folder.glob("**/shards/*.parquet")),
-            )
+            origins = self.content["origins"]
+            is_theirs = self._measure != "here" and any(folder.glob("**/shards/*.parquet"))
             self._origins[folder] = origins.get(self._name(folder), self._here) if is_theirs else self._here
             origins[self._name(folder)] = self._origins[folder]
         return None if self._origins[folder] == self._here else self._origins[folder]

@@ -60,7 +60,7 @@ def sign_in(folder: Path) -> None:
         signs = list(folder.glob("*.alive"))
         if signs and all(map(_is_dead, signs)):
             unlock = ["-m", "snakemake", "--unlock", "--snakefile", os.devnull, "--workflow-profile", "none", "--quiet"]
-            subprocess.run([sys.executable, *unlock], check=True)
+            subprocess.run([sys.executable, *unlock], check=False)  # if it fails, Snakemake says what to do
             for sign in signs:
                 sign.unlink()
         held, sign = ExitStack(), folder / f"{platform.node()}-{os.getpid()}.alive"

@@ -24,7 +24,8 @@ def write(
     from perfcast.tables import read_facts  # pyarrow, which planning and verifying do without
 
     clear_abandoned(folder.rglob(f"{STAGING}*"))
-    files, current = digests(folder, shown_files(folder), fingerprint.of_path), {*used, Results(folder).ledger}
+    names = [name for name in shown_files(folder) if not (folder / name).is_relative_to(Results(folder).user)]
+    files, current = digests(folder, names, fingerprint.of_path), {*used, Results(folder).ledger}
     current.update(file for path in used if path.is_dir() for file in replaceable(path))
     measurements = {str(path.relative_to(folder)): read_facts(path) for path in used if is_shard(path)}
     code = [*sorted(PACKAGE.rglob("*.py")), KERNELS]

@@ -16,6 +16,10 @@ from perfcast.results import manifest
 from perfcast.results.config import Config
 from perfcast.results.paths import Results, machine_folder
 
+STATE = Path(".snakemake/perfcast")  # All of it is made again when it is missing.
+# Snakemake deletes the outputs of a job that it forces or that fails, so rules know each shard by a link in here.
+LINKS = STATE / "shards"
+
 
 def _with_nulls(values: Mapping[str, Any]) -> dict[str, Any]:
     """Snakemake's --config gives null as text. In an environment it is text."""
@@ -71,15 +75,18 @@ class Plan(BaseModel):
             _refuse_damaged(path, results, listed)
         return plan
 
+    @property
+    def results(self) -> Results:
+        return Results.of_run(self.config.run)
+
     @cached_property
     def shards(self) -> dict[Path, Shard]:
         return {shard.path: shard for shards in self.tables.values() for shard in shards}
 
     def unchecked(self) -> dict[str, str]:
         """Why the measurements in some folders of the run are used as they are stored."""
-        root = Results.of_run(self.config.run).root
         return {
-            str(machine_folder(path.parent).relative_to(root)): shard.unchecked
+            str(machine_folder(path.parent).relative_to(self.results.root)): shard.unchecked
             for path, shard in self.shards.items()
             if shard.unchecked
         }

@@ -8,7 +8,7 @@ import json
 import os
 import signal
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, Self
@@ -40,7 +40,9 @@ class Mark(NamedTuple):
 
     def read(self) -> dict[str, Any]:
         """Empty unless the job has finished."""
-        return json.loads(self.path.read_bytes()) if self.path.exists() else {}
+        with suppress(FileNotFoundError, ValueError):
+            return json.loads(self.path.read_bytes())
+        return {}
 
     def written(self) -> dict[Path, str]:
         """The digest of each file that the job wrote."""
@@ -62,7 +64,7 @@ class Recipe(BaseModel):
     outputs: Files
     fingerprint: str
     mark: Mark
-    ledger: tuple[Path, Path]  # as it is planned, and where it belongs
+    ledger: tuple[Path, Path] | None = None  # as it is planned, and where it belongs
     # The rest is for measurements.
     link: Path | None = None
     sources: dict[Path, str] = {}
@@ -90,7 +92,7 @@ class Recipe(BaseModel):
         self.mark.save(made_from, flattened(self.outputs))
 
     def run(self) -> None:
-        if self.ledger[0].exists():  # which it does while the workflow lives
+        if self.ledger and self.ledger[0].exists():  # which it does while the workflow lives
             copy_file(*self.ledger)
         first_output = flattened(self.outputs)[0]
         if not (self.link and first_output.exists()):  # a stored measurement is never made again

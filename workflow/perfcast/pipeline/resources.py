@@ -13,7 +13,7 @@ _MOST_MINUTES = 12 * 60  # of a first attempt
 _START_MINUTES = 15
 
 
-class Resources:
+class JobResources:
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
         self._to_run: dict[object, tuple[str, Estimate]] = {}

@@ -64,11 +64,12 @@ def find_shard(folder: Path, stem: str, labels: Labels, measurement: Measurement
     """The latest stored shard that still holds, or else a new one."""
     numbers, changes = sorted(_stored_numbers(folder).get(stem, []), reverse=True), []
     for path in (folder / f"{stem}.{number}.parquet" for number in numbers):
-        if measurement.environment is None:
-            return Shard(path=path, labels=labels, measurement=measurement)
-        changed, unchecked = standing(path, measurement.environment, measurement.arguments["writes"])
+        changed = unchecked = None
+        if measurement.environment is not None:
+            changed, unchecked = standing(path, measurement.environment, measurement.arguments["writes"])
         if not changed:
-            return Shard(path=path, labels=labels, measurement=measurement, unchecked=unchecked)
+            done = measurement.model_copy(update={"estimate": Estimate(0)})  # if it is forced, it ends at once
+            return Shard(path=path, labels=labels, measurement=done, unchecked=unchecked)
         changes.append(changed)
     path = folder / f"{stem}.{max(numbers, default=-1) + 1}.parquet"
     return Shard(path=path, labels=labels, measurement=measurement, changed=next(iter(changes), None))

@@ -65,7 +65,8 @@ def check_files(folder: Path, is_wanted: Callable[[Path], bool] | None = None) -
 
     With `is_wanted`, just the manifest's files that it accepts are read, and any others may be there or not.
     """
-    listed, names = read(folder)["files"], shown_files(folder)
+    listed, users = read(folder)["files"], Results(folder).user
+    names = [name for name in shown_files(folder) if name in listed or not (folder / name).is_relative_to(users)]
     if is_wanted:
         listed = {name: digest for name, digest in listed.items() if is_wanted(Path(name))}
         names = [name for name in names if name in listed]

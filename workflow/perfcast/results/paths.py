@@ -134,5 +134,10 @@ class Results:
         return self.root / "measurements.json"
 
     @property
+    def user(self) -> Path:
+        """For the outputs of the user's rules. The manifest leaves it out."""
+        return self.root / "user"
+
+    @property
     def marks(self) -> Path:
         return self.root / ".made"

@@ -2,11 +2,13 @@
 
 from collections import defaultdict
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from perfcast.results.config import CacheStudy, Config
 from perfcast.results.paths import Results, TimingResults
 from perfcast.selection.settings import SelectorSettings
+
+STAGES = ("timings", "selectors", "library", "misses", "forecasts", "partitioning")
 
 
 class Fit(NamedTuple):
@@ -32,6 +34,11 @@ def fits(study: CacheStudy) -> dict[str, Fit]:
     return found
 
 
+def model_settings(study: CacheStudy, model: str, *further_keys: str) -> dict[str, Any]:
+    """Only this model's, so that a change to one model retrains no other."""
+    return study.forecast.model_dump(include={"split", model, *further_keys})
+
+
 def scored_fits(study: CacheStudy) -> dict[str, list[str]]:
     """The fits in each table of scores."""
     tables = {"scores": [*map(str, study.forecast.models)]}
@@ -41,7 +48,7 @@ def scored_fits(study: CacheStudy) -> dict[str, list[str]]:
 
 
 def _selections(config: Config, results: Results) -> dict[TimingResults, SelectorSettings]:
-    found = {}
+    found: dict[TimingResults, SelectorSettings] = {}
     if config.gemm and (portfolio := config.gemm.portfolio):
         for machine in config.machines_of(config.gemm):
             found |= {results.gemm(machine).portfolio(name): portfolio.selector for name in portfolio.precisions}
@@ -57,9 +64,7 @@ def selector_settings(config: Config, results: Results) -> dict[str, SelectorSet
 
 
 def stage_files(config: Config, results: Results) -> dict[str, list[Path]]:
-    files: dict[str, list[Path]] = {
-        stage: [] for stage in ("timings", "selectors", "library", "misses", "forecasts", "partitioning")
-    }
+    files: dict[str, list[Path]] = {stage: [] for stage in STAGES}
     if config.gemm:
         for gemm in map(results.gemm, config.machines_of(config.gemm)):
             files["timings"] += [gemm.table("timings"), gemm.table("planes")]

@@ -1,4 +1,4 @@
-"""A tiny real study, in a folder made by `perfcast init`."""
+"""Tiny real studies, in a working folder made by `perfcast init`."""
 
 import os
 import re
@@ -9,6 +9,8 @@ from pathlib import Path
 
 import yaml
 from snakemake.utils import update_config
+
+from perfcast.system.layout import ROOT
 
 ODD_NAME = "$odd$ & 'name', \"$(touch owned)\""
 CONFIG = {
@@ -57,9 +59,25 @@ SORTS = {
     **{"seconds": "printed", "train": 24, "test": 10, "trials": 1, "adaptive": None, "selector": {"trees": 10}},
 }
 SCRIPTS = Path(sys.executable).parent
+MEASURING = {"time_shard", "trace"}
 
 
-class Study:
+def tracing_only(*workloads):
+    """The smallest config that traces these workloads, each given as a command or as its keys."""
+    workloads = [{"command": keys} if isinstance(keys, str) else keys for keys in workloads]
+    named = [{"name": f"w{place}", "group": "C"} | keys for place, keys in enumerate(workloads)]
+    return {
+        "cache": {"window": 2000, "max_instructions": 3_000_000, "workloads": named, "forecast": {"models": "delta"}}
+    }
+
+
+def documented(heading, language):
+    """The code blocks under a heading of the architecture's manual."""
+    section = (ROOT / "docs/architecture.md").read_text().partition(f"# {heading}\n")[2].partition("\n## ")[0]
+    return re.findall(rf"```{language}\n(.*?)```", section, re.DOTALL)
+
+
+class WorkingFolder:
     def __init__(self, folder, env=None):
         self.folder, self.results, self.env = folder, folder / "results/default", os.environ | (env or {})
 
@@ -73,15 +91,18 @@ class Study:
         (self.folder / "numbers.txt").write_text(" ".join(str(number**3 % 99991) for number in range(20000)))
         return self
 
-    def copy(self, folder):
-        """As `cp -r` does, with new modification times."""
-        shutil.copytree(self.folder, folder, copy_function=shutil.copy, symlinks=True)
-        return Study(folder)
+    def copy(self, folder, keeps_times=True):
+        shutil.copytree(self.folder, folder, copy_function=shutil.copy2 if keeps_times else shutil.copy, symlinks=True)
+        return WorkingFolder(folder)
 
     def change(self, changes):
         config = yaml.safe_load((self.folder / "config.yaml").read_text())
         update_config(config, changes)
         (self.folder / "config.yaml").write_text(yaml.safe_dump(config))
+
+    def add_rules(self, text):
+        with (self.folder / "Snakefile").open("a") as snakefile:
+            snakefile.write(f"\n\n{text}")
 
     def run(self, *command, check=True):
         output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
