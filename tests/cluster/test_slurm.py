@@ -9,11 +9,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+import yaml
 
 from cluster import slurm
 from perfcast.pipeline.manifest import verify
 from perfcast.tables import read_facts
-from working_folder import CONFIG, ODD_NAME, SCRIPTS, SORTS, WorkingFolder
+from working_folder import CONFIG, ODD_NAME, SCRIPTS, SORTS, WorkingFolder, documented, tracing_only
 
 CLUSTER = (sys.executable, slurm.__file__)
 CANCEL_ONE = Path(__file__).with_name("cancel_one.sh")
@@ -105,6 +106,20 @@ def test_with_accounting(tmp_path):
     assert done.stdout.count(f"{slurm.ACCOUNT}|COMPLETED") == 3
     assert done.stdout.count(f"{slurm.ACCOUNT}|CANCELLED by") == 1
     assert len(pd.read_parquet(workdir.results / "studies/sort/local/timings.parquet")) == 2 * (24 + 2 * 10)
+
+
+def test_a_plain_user_runs_their_rule_on_a_miss_table(tmp_path):
+    (user,), (rule,) = documented("Adding a rule", "yaml"), documented("Adding a rule", "python")
+    config = tracing_only({"name": "gzip", "command": "gzip -c numbers.txt"}) | yaml.safe_load(user)
+    workdir = at_a_site(tmp_path / "folder", config | {"studies": [SORTS | {"train": 4, "test": 2}]})
+    workdir.add_rules(rule)
+    slurm.give_to_user(workdir.folder)
+    worst, script = "results/default/user/gzip-worst.csv", '"$@" && "$@" --dry-run && scontrol show jobs --oneliner'
+    printed = workdir.run(*CLUSTER, "--user", "sh", "-c", script, "sh", *SNAKEMAKE, "timings", worst).stdout
+    assert len(pd.read_csv(workdir.folder / worst)) == 10
+    assert "Nothing to be done" in printed
+    ran = re.findall(r"UserId=nobody.* JobState=COMPLETED .*Comment=rule_(\w+?)_wildcards", printed)
+    assert set(ran) == {"time_shard", "trace", "worst_windows"}
 
 
 def test_trainers_ask_for_a_gpu(workdir, tmp_path):

@@ -7,8 +7,8 @@ from report.browser import chromium, visit
 
 @pytest.fixture(scope="module")
 def browser():
-    with chromium() as own:
-        yield own
+    with chromium() as driver:
+        yield driver
 
 
 @pytest.mark.parametrize("width", [1400, 360])

@@ -1,4 +1,3 @@
-
 import pytest
 import yaml
 from snakemake.utils import update_config

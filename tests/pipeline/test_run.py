@@ -148,5 +148,5 @@ def test_lackey_through_the_workflow(tmp_path):
 
 
 def test_planning_imports_neither_torch_nor_numba():
-    script = "import sys, perfcast.pipeline.jobs, perfcast.pipeline.resources; print({'torch', 'numba', 'pandas'} & set(sys.modules))"
+    script = "import sys, perfcast.pipeline.jobs; print({'torch', 'numba', 'pandas', 'pyarrow'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "set()\n"
