@@ -48,7 +48,7 @@ def backend(program: Path, name: str, threads: int | None) -> Contestant:
 
 def with_threshold(serial: np.ndarray, threaded: np.ndarray, work: np.ndarray) -> np.ndarray:
     """Serial below one size and threaded above, at the size that is best in hindsight."""
-    return min((np.where(work < size, serial, threaded) for size in work), key=lambda own: np.log(own).sum())
+    return min((np.where(work < size, serial, threaded) for size in work), key=lambda seconds: np.log(seconds).sum())
 
 
 def row(name: str, theirs: np.ndarray, ours: np.ndarray) -> dict[str, object]:
@@ -70,12 +70,14 @@ def main(folder: Path, program: Path) -> None:
         contestants |= {name: backend(program, name, None), f"{name} serial": backend(program, name, 1)}
     times = race(contestants, shapes)
     for column, title in enumerate(("Each shape repeated", "Shapes in a mixed sequence", "Fresh operands")):
-        own = {name: values[:, column] for name, values in times.items()}
-        rows = [row(name, own[name], own["ours"]) for name in present]
-        tuned = {name: with_threshold(own[f"{name} serial"], own[name], shapes.prod(axis=1)) for name in present}
+        seconds = {name: values[:, column] for name, values in times.items()}
+        rows = [row(name, seconds[name], seconds["ours"]) for name in present]
+        tuned = {
+            name: with_threshold(seconds[f"{name} serial"], seconds[name], shapes.prod(axis=1)) for name in present
+        }
         best = min(tuned, key=lambda name: np.log(tuned[name]).sum())
-        rows.append(row(f"{best} with the best threading threshold", tuned[best], own["ours"]))
-        rows.append(row("numpy.matmul, without LD_PRELOAD", own["numpy"], own["preloaded"]))
+        rows.append(row(f"{best} with the best threading threshold", tuned[best], seconds["ours"]))
+        rows.append(row("numpy.matmul, without LD_PRELOAD", seconds["numpy"], seconds["preloaded"]))
         show(
             f"{title}: our speed over theirs. Targets: 1.25x the best library, 95% of shapes; long-term, 2x MKL",
             pd.DataFrame(rows),
@@ -83,7 +85,9 @@ def main(folder: Path, program: Path) -> None:
 
     loop = [sys.executable, str(Path(__file__).with_name("training_loop.py"))]
     times = race({"numpy": (loop, {}), "preloaded": (loop, {"LD_PRELOAD": str(library)})}, shapes[:0])
-    show("A training loop in float32, in seconds", pd.DataFrame([{name: own.item() for name, own in times.items()}]))
+    show(
+        "A training loop in float32, in seconds", pd.DataFrame([{name: total.item() for name, total in times.items()}])
+    )
 
     chooser, decision = GemmLibrary(library), json.loads((folder / "decision.json").read_text())["float64"]
     tiny = np.array([(m, k, n) for m in (8, 12) for k in (8, 11) for n in (8, 10)])

@@ -36,11 +36,13 @@ if __name__ == "__main__":
     memory = np.random.default_rng(0).uniform(-1, 1, (3, 2048**2))
     products = [
         [
-            own[: rows * columns].reshape(rows, columns)
-            for own, (rows, columns) in zip(memory, ((m, k), (k, n), (m, n)), strict=True)
+            buffer[: rows * columns].reshape(rows, columns)
+            for buffer, (rows, columns) in zip(memory, ((m, k), (k, n), (m, n)), strict=True)
         ]
         for m, k, n in np.loadtxt(sys.stdin, int, ndmin=2)
     ]
     alone = list(map(repeated, products))
     mixed = np.median([[seconds(a, b, c) for a, b, c in products] for _ in range(3)], axis=0)
-    np.savetxt(sys.stdout, np.column_stack([alone, mixed, [repeated(own, fresh_seconds) for own in products]]))
+    np.savetxt(
+        sys.stdout, np.column_stack([alone, mixed, [repeated(operands, fresh_seconds) for operands in products]])
+    )

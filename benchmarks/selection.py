@@ -115,20 +115,20 @@ class Replay(Subject):
         self.algorithms, self._now = list(trials.algorithm.unique()), 0.0
         self._recorded, self.instances = {}, []
         features = list(trials.columns.drop(_NOT_FEATURES))
-        for (values, own), seconds in zip(trials.groupby(features, sort=False), spent, strict=False):
-            cost = own.seconds + own.seconds.clip(lower=least_seconds)  # a trial warms up, and then runs
+        for (values, runs), seconds in zip(trials.groupby(features, sort=False), spent, strict=False):
+            cost = runs.seconds + runs.seconds.clip(lower=least_seconds)  # a trial warms up, and then runs
             overhead = max(seconds - cost.sum(), 0)
             # Half of the rest is charged whatever is run, as making the matrices is.
-            own = own.assign(cost=cost + overhead / 2 / len(own))
+            runs = runs.assign(cost=cost + overhead / 2 / len(runs))
             self._recorded[values] = (
                 overhead / 2,
-                {name: [*zip(rows.seconds, rows.cost, strict=True)] for name, rows in own.groupby("algorithm")},
+                {name: [*zip(rows.seconds, rows.cost, strict=True)] for name, rows in runs.groupby("algorithm")},
             )
             self.instances.append(dict(zip(features, values, strict=True)))
 
     def prepare(self, instance: Instance) -> None:
         overhead, trials = self._recorded[tuple(instance.values())]
-        self._trials, self._now = {name: iter(own) for name, own in trials.items()}, self._now + overhead
+        self._trials, self._now = {name: iter(recorded) for name, recorded in trials.items()}, self._now + overhead
 
     def trial(self, algorithm: str) -> float:
         seconds, cost = next(self._trials[algorithm])

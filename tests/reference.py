@@ -21,12 +21,12 @@ def plain_misses(accesses, window, line_bytes, cache_bytes, ways=0, skip=0, most
         for stream in ("instr" if is_fetch else "data", "both"):
             missed = False
             for line in range(address // line_bytes, (address + size - 1) // line_bytes + 1):
-                own = caches[stream][line % (lines // ways)]
-                missed |= line not in own
-                own[line] = None
-                own.move_to_end(line)
-                if len(own) > ways:
-                    own.popitem(last=False)
+                cache_set = caches[stream][line % (lines // ways)]
+                missed |= line not in cache_set
+                cache_set[line] = None
+                cache_set.move_to_end(line)
+                if len(cache_set) > ways:
+                    cache_set.popitem(last=False)
                 touched[number, stream].add(line)
             counts[number, stream] += 1
             misses[number, stream] += missed

@@ -63,7 +63,7 @@ def run_engine(path, batch, settings, cuts=()):
 def test_equals_a_plain_simulator(tmp_path, seed):
     rng = random.Random(seed)
     accesses = program_like(rng, rng.choice([1, 70, 700, 6000]))
-    accesses = [own for own in accesses[: rng.choice([0, 3000])] if not own[0]] + accesses
+    accesses = [access for access in accesses[: rng.choice([0, 3000])] if not access[0]] + accesses
     instructions = sum(is_fetch for is_fetch, _, _ in accesses)
     lines = rng.sample([1, 4, 16, 64, 4096], 2) if seed % 2 else [rng.choice([8, 64])]
     ways = rng.choice([0, 0, 0, 1, 3, 8])

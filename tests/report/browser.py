@@ -18,10 +18,10 @@ const colours = image => {
 };
 return {
     figures: document.images.length,
-    blank: [...document.images].filter(own => !own.naturalWidth || !own.clientHeight || colours(own) < 20)
-        .map(own => own.alt),
+    blank: [...document.images].filter(image => !image.naturalWidth || !image.clientHeight || colours(image) < 20)
+        .map(image => image.alt),
     overflow: document.documentElement.scrollWidth > document.documentElement.clientWidth,
-    elements: [...new Set([...document.body.querySelectorAll("*")].map(own => own.localName))],
+    elements: [...new Set([...document.body.querySelectorAll("*")].map(element => element.localName))],
 };
 """
 
@@ -47,6 +47,6 @@ def visit(browser, page, width):
     browser.get(page.as_uri())
     found = browser.execute_script(INSPECT)
     events = [json.loads(entry["message"])["message"] for entry in browser.get_log("performance")]
-    urls = {own["params"]["request"]["url"] for own in events if own["method"] == "Network.requestWillBeSent"}
+    urls = {event["params"]["request"]["url"] for event in events if event["method"] == "Network.requestWillBeSent"}
     requests = [url for url in urls - {browser.current_url} if not url.startswith("data:")]
     return found | {"requests": requests, "console": browser.get_log("browser")}

@@ -61,16 +61,18 @@ def test_a_summary_equals_plain_sums(three_processes, rewritten, tmp_path, monke
     if rewritten:  # with row groups and batches that cut windows in two
         monkeypatch.setattr(summary, "_BATCH_ROWS", 4000)
         write_table(path := tmp_path / "again.parquet", pd.read_parquet(three_processes), facts)
-    for process in [None, *(own["process"] for own in facts["processes"])]:
+    for process in [None, *(image["process"] for image in facts["processes"])]:
         found, rows = summary.summarise(path, process, ("data", 64, 4096), True), read_misses(path, process)
         totals = rows.groupby(summary.CACHE)[["accesses", "misses"]].sum()
         pd.testing.assert_frame_equal(
             found.curves.set_index(summary.CACHE)[["accesses", "misses"]].sort_index(), totals
         )
         assert found.rates.tolist() == miss_rates(path, "data", 64, 4096, process).tolist()
-        own = rows[(rows.stream == "both") & (rows.line_bytes == 4096) & (rows.cache_bytes == 2**15)]
-        assert found.working_sets["both", 4096].tolist() == own.working_set_bytes.tolist()
-        sums = own.groupby(np.searchsorted(found.miss_ratios.index, own.window, "right"))[["misses", "accesses"]].sum()
+        one_cache = rows[(rows.stream == "both") & (rows.line_bytes == 4096) & (rows.cache_bytes == 2**15)]
+        assert found.working_sets["both", 4096].tolist() == one_cache.working_set_bytes.tolist()
+        sums = one_cache.groupby(np.searchsorted(found.miss_ratios.index, one_cache.window, "right"))[
+            ["misses", "accesses"]
+        ].sum()
         assert found.miss_ratios["both", 4096, 2**15].tolist() == (sums.misses / sums.accesses.clip(lower=1)).tolist()
 
 
@@ -86,7 +88,7 @@ def test_a_shuffled_table_is_refused(three_processes, tmp_path):
 
 def found_rules(features, seconds):
     problem = Problem(features, features, list(seconds), np.array([pd.DataFrame(seconds)], float))
-    return {(own["algorithm"], *own["where"]) for own in regions(problem)}
+    return {(region["algorithm"], *region["where"]) for region in regions(problem)}
 
 
 def test_rules_of_thumb():

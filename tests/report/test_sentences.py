@@ -147,7 +147,7 @@ def test_a_forced_kernel_is_named_in_each_sentence_with_a_ratio(version_1, tmp_p
 def test_a_stored_selector_of_version_1_is_set_against_the_hardest_algorithm(version_1):
     folder = Results(version_1).gemm("local").portfolio("float64")
     stored, now = json.loads((folder.selector / "metrics.json").read_text()), selection.read_metrics(folder)
-    gains = {name: own["gain_over"]["value"] for name, own in stored["algorithms"].items()}
+    gains = {name: scored["gain_over"]["value"] for name, scored in stored["algorithms"].items()}
     assert now["gain_over_single_best"]["value"] == pytest.approx(min(gains.values()))
     assert now["single_best"] == min(gains, key=gains.get)
     assert now["loss_under_oracle"]["value"] == pytest.approx(stored["loss_under_oracle"]["value"])

@@ -73,7 +73,7 @@ def test_no_algorithm_is_harder_to_beat_than_the_one_named(seed):
     metrics = evaluate(problem, rng.integers(5, size=30), 0)
     for end in ("value", "low"):
         assert metrics["gain_over_single_best"][end] == min(
-            own["gain_over"][end] for own in metrics["algorithms"].values()
+            algorithm["gain_over"][end] for algorithm in metrics["algorithms"].values()
         )
 
 
@@ -179,7 +179,7 @@ def test_nor_do_repeats_under_any_other_name_show_a_gain(advise, table, options)
 
 
 def test_but_a_real_feature_that_looks_like_a_counter_does(advise, tmp_path):
-    wide = repeated("threads").assign(a=lambda own: 1 + own.threads, b=4.0)
+    wide = repeated("threads").assign(a=lambda rows: 1 + rows.threads, b=4.0)
     metrics = advise(long(wide))
     assert metrics["worthwhile"]
     assert "threads" not in (metrics["grouped_despite"] or ())
@@ -190,19 +190,19 @@ def test_but_a_real_feature_that_looks_like_a_counter_does(advise, tmp_path):
 
 
 HINDSIGHT = {
-    "a_stddev": lambda own: 0.1 * own.a,
-    "Time A (ms)": lambda own: 1000 * own.a,
-    "a / b": lambda own: own.a / own.b,
-    "speedup": lambda own: own.b / own.a,
-    "winner": lambda own: (own.a < own.b).astype(int),
-    "stddev": lambda own: own[["a", "b"]].std(axis=1),
-    "x": lambda own: (own.a / own.b).round(2),
-    "Vorsprung": lambda own: (100 * (own.b / own.a - 1)).round(1),
-    "a_rank": lambda own: 1 + (own.a > own.b),
-    "aStdDev": lambda own: 0.1 * own.a,
-    "y": lambda own: (own.a < own.b).astype(int),
-    "z": lambda own: (100 * (own.a / own.b - 1)).round(),
-    "pick": lambda own: np.where(own.a < own.b, "A", "B"),
+    "a_stddev": lambda rows: 0.1 * rows.a,
+    "Time A (ms)": lambda rows: 1000 * rows.a,
+    "a / b": lambda rows: rows.a / rows.b,
+    "speedup": lambda rows: rows.b / rows.a,
+    "winner": lambda rows: (rows.a < rows.b).astype(int),
+    "stddev": lambda rows: rows[["a", "b"]].std(axis=1),
+    "x": lambda rows: (rows.a / rows.b).round(2),
+    "Vorsprung": lambda rows: (100 * (rows.b / rows.a - 1)).round(1),
+    "a_rank": lambda rows: 1 + (rows.a > rows.b),
+    "aStdDev": lambda rows: 0.1 * rows.a,
+    "y": lambda rows: (rows.a < rows.b).astype(int),
+    "z": lambda rows: (100 * (rows.a / rows.b - 1)).round(),
+    "pick": lambda rows: np.where(rows.a < rows.b, "A", "B"),
 }
 
 
@@ -262,7 +262,7 @@ def sorts():
 
 
 def test_a_rate_is_refused_until_it_is_maximised(advise, in_process, tmp_path):
-    table = sorts().assign(gflops=lambda own: own.n / own.seconds).drop(columns="seconds")
+    table = sorts().assign(gflops=lambda rows: rows.n / rows.seconds).drop(columns="seconds")
     with pytest.raises(PerfcastError, match=r"gflops looks like a rate.*--maximize"):
         advise(table, seconds=["gflops"])
     in_process("select", "t.csv", "-o", "out", "--seconds", "gflops", "--maximize")
@@ -298,14 +298,14 @@ def test_a_column_of_units_is_obeyed_row_by_row(advise, tmp_path, units, scales)
 )
 def test_units_that_cannot_be_obeyed(advise, units, options, message):
     with pytest.raises(PerfcastError, match=message):
-        advise(sorts().assign(unit=lambda own: np.resize(units, len(own))), **options)
+        advise(sorts().assign(unit=lambda rows: np.resize(units, len(rows))), **options)
 
 
 def test_a_column_of_units_may_be_another_columns(advise):
     def winners(table, **options):
         return [rule["algorithm"] for rule in advise(table, features=["n"], **options)["regions"]]
 
-    google = sorts().assign(items_per_second=lambda own: 1 / own.pop("seconds"), time_unit="ns")
+    google = sorts().assign(items_per_second=lambda rows: 1 / rows.pop("seconds"), time_unit="ns")
     with_rates = sorts().assign(unit="GFLOP/s")
     for table, options in ((google, {"seconds": ["items_per_second"]}), (with_rates, {})):
         with pytest.raises(PerfcastError, match=r"belies. Add --maximize"):
@@ -330,7 +330,7 @@ def test_a_table_in_which_every_run_failed(advise):
 
 def test_algorithms_that_were_each_timed_on_one_instance(advise):
     with pytest.raises(PerfcastError, match="none of the 52 algorithms was timed on more than 1 of 26 instances"):
-        advise(sorts().assign(algorithm=lambda own: "./" + own.algorithm + " " + own.n.astype(str)))
+        advise(sorts().assign(algorithm=lambda rows: "./" + rows.algorithm + " " + rows.n.astype(str)))
 
 
 def test_flags_that_differ_in_case_are_two_algorithms(tmp_path):

@@ -75,9 +75,9 @@ def _total(values: np.ndarray) -> int:
 def _count_zeros(values: np.ndarray, ends: np.ndarray, counts: np.ndarray) -> None:
     start = 0
     for part in range(len(ends)):
-        own, zeros = values[start : ends[part]], np.uint32(0)
-        for i in range(len(own)):
-            zeros = np.uint32(zeros + (own[i] == 0))
+        part_values, zeros = values[start : ends[part]], np.uint32(0)
+        for i in range(len(part_values)):
+            zeros = np.uint32(zeros + (part_values[i] == 0))
         counts[part], start = zeros, ends[part]
 
 

@@ -154,12 +154,12 @@ class Profile:
         (touches, selected), streams = self._raw.take(most), []
         touch_ends = self._numbering.touch(batch, ends, touches)
         for flag, lines in zip((IS_FETCH, 0, None), next(self._buffers).take(most), strict=True):
-            own, own_ends = touches, touch_ends.copy()
+            stream_touches, stream_ends = touches, touch_ends.copy()
             if flag is not None:
-                own = selected
-                select(touches, touch_ends, flag, own, own_ends)
+                stream_touches = selected
+                select(touches, touch_ends, flag, stream_touches, stream_ends)
             streams.append(_Touches(lines, np.empty_like(ends)))
-            coarsen(own, own_ends, 0, self._anchors, self._scratch, *streams[-1])
+            coarsen(stream_touches, stream_ends, 0, self._anchors, self._scratch, *streams[-1])
         futures = [caches.thread.submit(caches.count, streams, self._numbering.blocks) for caches in self._caches]
         self._steps.append((batch.data_accesses(ends), futures))
         if len(self._steps) > _STEPS_AHEAD:

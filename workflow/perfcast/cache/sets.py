@@ -92,5 +92,5 @@ def _touch(
             numbers[i], places[i] = number, number + ((blocks[block] - block) << block_shift)
             pending[i], depths[first + i] = i, 0
         for cache in range(0, len(layout), _TOGETHER):
-            own = layout[cache : cache + _TOGETHER]
-            count = _touch_caches(numbers, places, depths[first:], tags, own, ways, pending[:count])
+            batch_layout = layout[cache : cache + _TOGETHER]
+            count = _touch_caches(numbers, places, depths[first:], tags, batch_layout, ways, pending[:count])

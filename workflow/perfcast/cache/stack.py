@@ -238,10 +238,10 @@ def _touch(
         if state[_CLOCK] + _BATCH_TICKS > 64 * len(live):
             return False
         stop, clock = min(start + _BATCH, ends[window]), state[_CLOCK] + 64
-        own, ticks = depths[start:stop], (stop - start + 63) // 64 * 64
-        _stamp(lines[start:stop], clock, stamps, own)
-        _retire(own, clock, retired[: ticks + 64 - _GROUP])
-        listed = _near(own, clock, retired, far)
-        _publish(retired, len(own), clock, live, tree, levels)
-        fresh[window] += _far(own, state, far[:listed], live, tree, levels)
+        batch_depths, ticks = depths[start:stop], (stop - start + 63) // 64 * 64
+        _stamp(lines[start:stop], clock, stamps, batch_depths)
+        _retire(batch_depths, clock, retired[: ticks + 64 - _GROUP])
+        listed = _near(batch_depths, clock, retired, far)
+        _publish(retired, len(batch_depths), clock, live, tree, levels)
+        fresh[window] += _far(batch_depths, state, far[:listed], live, tree, levels)
         state[_CLOCK], state[_DONE] = clock + ticks, stop

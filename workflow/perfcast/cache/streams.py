@@ -40,12 +40,14 @@ def _mark(around: np.ndarray, shift: uint32, anchored: np.ndarray, lines: np.nda
     """
     shift = uint32(shift & 31)
     for i in range(len(lines)):
-        back2, back1, own, next1, next2 = around[i], around[i + 1], around[i + 2], around[i + 3], around[i + 4]
-        is_repeat = uint32(uint32(own ^ back1) >> shift | own & next1 & IS_JOINED) == 0
-        is_between = uint32(uint32(own ^ back2 | own ^ next2) >> shift | (own | next1) & IS_JOINED | anchored[i]) == 0
-        alternates = is_between & (uint32(uint32(own ^ next1) >> shift) != 0)
+        back2, back1, touch, next1, next2 = around[i], around[i + 1], around[i + 2], around[i + 3], around[i + 4]
+        is_repeat = uint32(uint32(touch ^ back1) >> shift | touch & next1 & IS_JOINED) == 0
+        is_between = (
+            uint32(uint32(touch ^ back2 | touch ^ next2) >> shift | (touch | next1) & IS_JOINED | anchored[i]) == 0
+        )
+        alternates = is_between & (uint32(uint32(touch ^ next1) >> shift) != 0)
         stays_joined = uint32(min(uint32(uint32(back1 ^ back2) >> shift | back1 & IS_JOINED), uint32(1)))
-        line = uint32(uint32(own >> shift) << FLAG_BITS | own & stays_joined)
+        line = uint32(uint32(touch >> shift) << FLAG_BITS | touch & stays_joined)
         lines[i] = DROP if is_repeat | alternates else line
 
 
@@ -67,14 +69,14 @@ def coarsen(
     """
     length = start = 0
     for window in range(len(ends)):
-        own = touches[start : ends[window]]
-        for first in range(0, len(own), CHUNK):
-            count = min(CHUNK, len(own) - first)
-            around = own[first - 2 :]
-            if first == 0 or first + count + 2 > len(own):
+        in_window = touches[start : ends[window]]
+        for first in range(0, len(in_window), CHUNK):
+            count = min(CHUNK, len(in_window) - first)
+            around = in_window[first - 2 :]
+            if first == 0 or first + count + 2 > len(in_window):
                 around = scratch
                 for i in range(first - 2, first + count + 2):
-                    around[i - first + 2] = own[i] if 0 <= i < len(own) else 0  # no line has number 0
+                    around[i - first + 2] = in_window[i] if 0 <= i < len(in_window) else 0  # no line has number 0
             _mark(around, uint32(by + FLAG_BITS), anchored, lines[length : length + count])
             length += compact(lines[length : length + count])
         line_ends[window], start = length, ends[window]

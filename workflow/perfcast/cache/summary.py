@@ -37,8 +37,8 @@ class Summary:
     starts_empty: bool  # whether no skipped instructions warmed the caches
 
     def curve(self, stream: str, line_bytes: int) -> pd.Series:
-        own = self.curves[(self.curves.stream == stream) & (self.curves.line_bytes == line_bytes)]
-        return own.set_index("cache_bytes").miss_ratio
+        rows = self.curves[(self.curves.stream == stream) & (self.curves.line_bytes == line_bytes)]
+        return rows.set_index("cache_bytes").miss_ratio
 
     def need(self, stream: str, line_bytes: int, avoidable: float) -> Need:
         """A cache is enough if it has at most `avoidable` misses an access beyond the cold ones, which any cache has.
@@ -74,18 +74,20 @@ def _windows(path: Path, caches: int, process: int, names: list[str]) -> Iterato
     order: dict[str, np.ndarray] = {}
     rest: dict[str, np.ndarray] = {}
     for batch in file.iter_batches(size, columns=["process", "window", *CACHE, *names], use_threads=False):
-        own = {name: _column(batch, name) for name in batch.schema.names}
-        if not (is_ours := own.pop("process") == process).all():
-            own = {name: values[is_ours] for name, values in own.items()}
-        own |= {name: np.concatenate([values, own[name]]) for name, values in rest.items() if len(values)}
-        whole = len(own["window"]) // caches * caches
-        rest = {name: values[whole:] for name, values in own.items()}
+        columns = {name: _column(batch, name) for name in batch.schema.names}
+        if not (is_ours := columns.pop("process") == process).all():
+            columns = {name: values[is_ours] for name, values in columns.items()}
+        columns |= {name: np.concatenate([values, columns[name]]) for name, values in rest.items() if len(values)}
+        whole = len(columns["window"]) // caches * caches
+        rest = {name: values[whole:] for name, values in columns.items()}
         if whole:
-            own = {name: values[:whole].reshape(-1, caches) for name, values in own.items()}
-            order = order or {name: own[name][0] for name in CACHE}
-            if any((own[name] != first).any() for name, first in (order | {"window": own["window"][:, :1]}).items()):
+            columns = {name: values[:whole].reshape(-1, caches) for name, values in columns.items()}
+            order = order or {name: columns[name][0] for name in CACHE}
+            if any(
+                (columns[name] != first).any() for name, first in (order | {"window": columns["window"][:, :1]}).items()
+            ):
                 raise PerfcastError(f"{path} has had its rows moved or dropped: give the table as perfcast wrote it")
-            yield own
+            yield columns
 
 
 def _caches(path: Path) -> pd.DataFrame:
@@ -100,27 +102,29 @@ def summarise(
     check_is_miss_table(path)
     if "processes" not in (facts := read_facts(path)):
         raise PerfcastError(f"{path} has lost the facts that perfcast stored with it: give the table as it was written")
-    images = {own["process"]: own for own in facts["processes"] if own["instructions"] or own["data_accesses"]}
+    images = {
+        traced["process"]: traced for traced in facts["processes"] if traced["instructions"] or traced["data_accesses"]
+    }
     if process is not None and process not in images:
         raise PerfcastError(f"{path} has no process {process}: it has {sorted(images)}")
-    image = max(images.values(), key=lambda own: own["instructions"]) if process is None else images[process]
+    image = max(images.values(), key=lambda traced: traced["instructions"]) if process is None else images[process]
     whole_windows, caches = image["instructions"] // facts["settings"]["window"], _caches(path)
     columns, step = pd.MultiIndex.from_frame(caches[CACHE]), whole_windows // _STRETCHES + 1
     wanted = [columns.get_loc(series)] if series else []
     each_stream = caches.drop_duplicates(CACHE[:2]).index
 
     sums, rates, sets = [], [], []
-    for own in _windows(
+    for batch in _windows(
         path, len(caches), image["process"], ["accesses", "misses", *["working_set_bytes"] * working_sets]
     ):
-        window = own["window"][:, 0]
+        window = batch["window"][:, 0]
         starts = np.flatnonzero(np.diff(window // step, prepend=-1))
-        counts = np.hstack([np.add.reduceat(own[name], starts) for name in ("accesses", "misses")])
+        counts = np.hstack([np.add.reduceat(batch[name], starts) for name in ("accesses", "misses")])
         sums.append(pd.DataFrame(counts, window[starts] // step * step))
-        rates.append(pd.DataFrame(own["misses"][:, wanted] / np.maximum(own["accesses"][:, wanted], 1), window))
+        rates.append(pd.DataFrame(batch["misses"][:, wanted] / np.maximum(batch["accesses"][:, wanted], 1), window))
         if working_sets:
             sets.append(
-                pd.DataFrame(own["working_set_bytes"][:, each_stream], window, columns[each_stream].droplevel(2))
+                pd.DataFrame(batch["working_set_bytes"][:, each_stream], window, columns[each_stream].droplevel(2))
             )
 
     total = pd.concat(sums).groupby(level=0).sum()

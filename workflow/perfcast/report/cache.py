@@ -65,13 +65,13 @@ def needs_table(runs: Mapping[str, Summary], study: CacheStudy) -> pd.DataFrame:
 def _workloads(folder: CacheResults, study: CacheStudy, runs: Mapping[str, Summary]) -> pd.DataFrame:
     rows = []
     for workload in study.workloads:
-        facts, own = read_facts(folder.misses(workload.name)), runs[workload.name]
-        process, images = own.image["program"], facts["processes"]
+        facts, summary = read_facts(folder.misses(workload.name)), runs[workload.name]
+        process, images = summary.image["program"], facts["processes"]
         if len(images) > 1:
-            share = own.image["instructions"] / sum(image["instructions"] for image in images)
+            share = summary.image["instructions"] / sum(image["instructions"] for image in images)
             process += f", {share:.0%} of the instructions of {len(images)}"
         command, ending = shlex.join(workload.command), _ENDINGS[facts["stopped"]]
-        rows.append((workload.name, workload.group, command, process, plain(len(own.rates)), ending))
+        rows.append((workload.name, workload.group, command, process, plain(len(summary.rates)), ending))
     return pd.DataFrame(rows, columns=["Workload", "Group", "Command", "Process", "Windows", "Traced to"])
 
 
@@ -82,10 +82,10 @@ def _sizes(study: CacheStudy, runs: Mapping[str, Summary]) -> Iterator[Block]:
     subject = f"the {cache_needs.ACCESSES[stream]} of each workload's traced part"
     yield from cache_needs.answers({name: (run, stream) for name, run in runs.items()}, line_bytes, study.ways, subject)
     yield Table("cache-needed", f"{cache_needs.caption(study.ways)} It is for {accesses}.", needs_table(runs, study))
-    own_lines = {name: own.curves[own.curves.line_bytes == line_bytes] for name, own in runs.items()}
+    curves = {name: run.curves[run.curves.line_bytes == line_bytes] for name, run in runs.items()}
     caption = f"Miss-ratio curves over all that was traced, for a {cache} with {size(line_bytes)} lines."
-    yield from pages("cache-miss-ratio", caption, own_lines, draw.miss_ratio_curves)
-    ratios = {name: own.miss_ratios[stream, line_bytes] for name, own in runs.items()}
+    yield from pages("cache-miss-ratio", caption, curves, draw.miss_ratio_curves)
+    ratios = {name: run.miss_ratios[stream, line_bytes] for name, run in runs.items()}
     caption = f"Misses by time and by the size of a {cache}, for {accesses}. Dark is few."
     yield from pages("cache-heat-map", caption, ratios, partial(draw.heat_maps, window=study.window))
 
@@ -99,8 +99,8 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     yield Heading("Cache miss rates")
     yield f"After Jha et al. (2018). A series is {series_text(study)}. Traces are from the {study.tracer} tracer."
     yield Table("workloads", "Workloads, and the process whose series is used.", _workloads(folder, study, runs))
-    for number, kind, own in ((1, _JAVA, java), (2, _OTHERS, others)):
-        rates = {f"{name} ({group})": runs[name].rates for name, group in own.items()}
+    for number, kind, members in ((1, _JAVA, java), (2, _OTHERS, others)):
+        rates = {f"{name} ({group})": runs[name].rates for name, group in members.items()}
         caption = f"Figure {number}. Miss rates over time, of {kind}."
         yield from pages(f"cache-figure-{number}", caption, rates, partial(draw.rates_over_time, window=study.window))
     yield from _sizes(study, runs)
@@ -111,9 +111,9 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     yield from predictability.groups(
         scores, groups, {workload.name: workload.program_name for workload in study.workloads}
     )
-    for number, kind, own in ((3, _OTHERS, others), (4, _JAVA, java)):
+    for number, kind, members in ((3, _OTHERS, others), (4, _JAVA, java)):
         caption = f"Figure {number}. Log-likelihood of {kind}, with 95% intervals."
-        yield from predictability.figures(f"cache-figure-{number}", caption, scores, own)
+        yield from predictability.figures(f"cache-figure-{number}", caption, scores, members)
     if study.mixer_variants:
         yield from predictability.variants(pd.read_parquet(folder.table("mixer_variants")))
     if any(workload.repeat for workload in study.workloads):
@@ -122,7 +122,7 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
         yield from outlook.forecasts(folder.forecaster)
     if study.partition:
         yield from outlook.partitioning(folder.table("partitioning"))
-    if (shortest := min(len(own.rates) for own in runs.values())) < _FULL_WINDOWS:
+    if (shortest := min(len(run.rates) for run in runs.values())) < _FULL_WINDOWS:
         yield Answer(
             CAVEATS,
             f"This is a quick study of miss rates: its shortest series has {shortest:,} windows, and start-up weighs on"

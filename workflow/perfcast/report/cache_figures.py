@@ -24,8 +24,8 @@ def _over_time(axes: Axes, values: pd.Series, **style: Any) -> None:
         axes.plot(values, linewidth=0.6, marker="." if len(values) < 20 else "", **style)
         return
     step = -(-len(values) // (_MOST_POINTS // 2))
-    own = values.groupby(values.index // step * step)
-    axes.fill_between(own.min().index, own.min(), own.max(), linewidth=0.6, **style)
+    by_pixel = values.groupby(values.index // step * step)
+    axes.fill_between(by_pixel.min().index, by_pixel.min(), by_pixel.max(), linewidth=0.6, **style)
 
 
 def _log_rates(rates: Any) -> Any:
@@ -40,9 +40,9 @@ def _time_label(figure: Figure, window: int | None) -> None:
 
 def rates_over_time(rates: Mapping[str, pd.Series], window: int | None) -> Figure:
     figure, axes = panels(len(rates), 2, 1.35)
-    for own, (name, series) in zip(axes, rates.items(), strict=True):
-        _over_time(own, _log_rates(series), color=BLUE)
-        own.set_title(label(name, 55), loc="left")
+    for panel, (name, series) in zip(axes, rates.items(), strict=True):
+        _over_time(panel, _log_rates(series), color=BLUE)
+        panel.set_title(label(name, 55), loc="left")
     _time_label(figure, window)
     figure.supylabel(_LOG_RATE, fontsize="medium")
     return figure
@@ -54,11 +54,11 @@ def likelihoods(groups: Mapping[str, str], scores: pd.DataFrame) -> Figure:
     order = list(groups)
     figure, (axes,) = panels(1, 1, 0.5 + len(order) * max(0.075 * (len(models) + 1), 0.35))
     for number, model in enumerate(models):
-        own = scores[scores.model == model].set_index("series").loc[order]
+        by_series = scores[scores.model == model].set_index("series").loc[order]
         rows = np.arange(len(order)) + (number - (len(models) - 1) / 2) / (len(models) + 1)
-        errors = np.abs([own.log_likelihood - own.low, own.high - own.log_likelihood])
+        errors = np.abs([by_series.log_likelihood - by_series.low, by_series.high - by_series.log_likelihood])
         style = {"fmt": MARKERS[number], "color": PALETTE[number], "markersize": 4, "linewidth": 0.8}
-        axes.errorbar(own.log_likelihood, rows, xerr=errors, label=model, **style)
+        axes.errorbar(by_series.log_likelihood, rows, xerr=errors, label=model, **style)
     for row in range(0, len(order), 2):
         axes.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", zorder=0)
     axes.set_yticks(
@@ -82,10 +82,10 @@ def _byte_ticks(axis: Axis) -> None:
 def miss_ratio_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
     """One panel for each entry, with a curve for each stream."""
     figure, axes = panels(len(curves), 2 if len(curves) < 5 else 3, 2.6 if len(curves) < 5 else 1.7)
-    for own, (name, rows) in zip(axes, curves.items(), strict=True):
+    for panel, (name, rows) in zip(axes, curves.items(), strict=True):
         for stream, marker in zip(ACCESSES, MARKERS, strict=False):
             curve = rows[(rows.stream == stream) & (rows.misses > 0)]
-            own.plot(
+            panel.plot(
                 curve.cache_bytes,
                 np.log10(curve.miss_ratio),
                 marker=marker,
@@ -93,9 +93,9 @@ def miss_ratio_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
                 linewidth=1,
                 label=ACCESSES[stream],
             )
-        own.set_xscale("log", base=2)
-        _byte_ticks(own.xaxis)
-        own.set_title(label(name, 34), loc="left")
+        panel.set_xscale("log", base=2)
+        _byte_ticks(panel.xaxis)
+        panel.set_title(label(name, 34), loc="left")
     figure.supxlabel("cache size", fontsize="medium")
     figure.supylabel(_LOG_RATE, fontsize="medium")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
@@ -105,17 +105,17 @@ def miss_ratio_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
 def heat_maps(ratios: Mapping[str, pd.DataFrame], window: int | None) -> Figure:
     """Each entry has a row for each stretch of windows, and a column for each cache size."""
     figure, axes = panels(len(ratios), 3 if len(ratios) != 4 else 2, 3.0 if len(ratios) < 3 else 1.8)
-    for own, (name, table) in zip(axes, ratios.items(), strict=True):
+    for panel, (name, table) in zip(axes, ratios.items(), strict=True):
         doubling = [column for column in table if int(column).bit_count() == 1]
         table = table[doubling] if len(doubling) > len(table.columns) / 2 else table  # so that rows are evenly spaced
         step = table.index[1] - table.index[0] if len(table) > 1 else 1
         extent = (table.index[0], table.index[-1] + step, -0.5, len(table.columns) - 0.5)
         look = {"cmap": "viridis", "vmin": -6, "vmax": 0, "origin": "lower", "aspect": "auto", "interpolation": "none"}
-        image = own.imshow(_log_rates(table).T, extent=extent, **look)
+        image = panel.imshow(_log_rates(table).T, extent=extent, **look)
         rows = range(0, len(table.columns), -(-len(table.columns) // 6))
-        own.set_yticks(rows, [size(table.columns[row]).text for row in rows])
-        own.xaxis.set_major_locator(MaxNLocator(3, integer=True))
-        own.set_title(label(name, 32), loc="left")
+        panel.set_yticks(rows, [size(table.columns[row]).text for row in rows])
+        panel.xaxis.set_major_locator(MaxNLocator(3, integer=True))
+        panel.set_title(label(name, 32), loc="left")
     _time_label(figure, window)
     figure.supylabel("cache size", fontsize="medium")
     figure.colorbar(
@@ -128,13 +128,13 @@ def working_sets(sets: pd.DataFrame, window: int | None) -> Figure:
     """From a column for each stream and line size."""
     lines = sorted(set(sets.columns.get_level_values("line_bytes")))
     figure, axes = panels(len(lines), 1, 2.0)
-    for own, line_bytes in zip(axes, lines, strict=True):
+    for panel, line_bytes in zip(axes, lines, strict=True):
         for stream, colour in reversed(list(zip(ACCESSES, PALETTE, strict=False))):
             values = sets[stream, line_bytes]
-            _over_time(own, values[values > 0], color=colour, label=ACCESSES[stream])
-        own.set_yscale("log", base=2)
-        _byte_ticks(own.yaxis)
-        own.set_title(f"{size(line_bytes)} lines", loc="left")
+            _over_time(panel, values[values > 0], color=colour, label=ACCESSES[stream])
+        panel.set_yscale("log", base=2)
+        _byte_ticks(panel.yaxis)
+        panel.set_title(f"{size(line_bytes)} lines", loc="left")
     _time_label(figure, window)
     figure.supylabel("size of the lines touched in a window", fontsize="medium")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=3)

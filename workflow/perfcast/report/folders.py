@@ -37,10 +37,18 @@ def report(folder: str | Path, output: str | Path) -> str:
     """Write the folder's report again, in `output`. Returns its answers."""
     _refuse_to_change([Path(folder)], Path(output))
     with whole_folder(Path(output), Contents("report", file_names.RESULTS_FOLDER)) as staged:
-        about, own = _checked(Path(folder)), Results(staged)
+        about, written = _checked(Path(folder)), Results(staged)
         unchecked = about.get("unchecked_measurements", {})
-        write_report(Path(folder), about["config"], about["versions"], unchecked, own.report, own.figures, own.summary)
-        return own.summary.read_text("utf-8")
+        write_report(
+            Path(folder),
+            about["config"],
+            about["versions"],
+            unchecked,
+            written.report,
+            written.figures,
+            written.summary,
+        )
+        return written.summary.read_text("utf-8")
 
 
 def _labels(folders: Sequence[Path]) -> list[str]:
@@ -49,9 +57,9 @@ def _labels(folders: Sequence[Path]) -> list[str]:
     if len(set(parts)) < len(parts):
         raise PerfcastError("a folder is named twice: name each once")
     for up in range(1, min(map(len, parts))):
-        if len(names := dict.fromkeys(own[-up] for own in parts)) == len(parts):
+        if len(names := dict.fromkeys(path[-up] for path in parts)) == len(parts):
             return list(names)
-    return [f"{own[-1]} {number}" for number, own in enumerate(parts, 1)]
+    return [f"{path[-1]} {number}" for number, path in enumerate(parts, 1)]
 
 
 def _selectors(runs: Mapping[str, Run]) -> Iterator[Block]:
@@ -59,21 +67,21 @@ def _selectors(runs: Mapping[str, Run]) -> Iterator[Block]:
     for label, run in runs.items():
         for name, folder in run.timed().items():
             if folder.selector.exists():
-                own, facts = selection.read_metrics(folder), read_facts(folder.table("timings"))
-                items.append(verdicts.gain(own, f"For {name} in {label}{kernels.forced(facts)}, "))
+                metrics, facts = selection.read_metrics(folder), read_facts(folder.table("timings"))
+                items.append(verdicts.gain(metrics, f"For {name} in {label}{kernels.forced(facts)}, "))
                 rows.append(
                     (
                         label,
                         name,
-                        own["single_best"],
-                        interval(own["gain_over_single_best"]),
-                        interval(own["loss_under_oracle"]),
+                        metrics["single_best"],
+                        interval(metrics["gain_over_single_best"]),
+                        interval(metrics["loss_under_oracle"]),
                     )
                 )
         for machine, folder in run.gemm.items():
-            for precision, own in json.loads((folder.paper / "metrics.json").read_text())["precisions"].items():
+            for precision, metrics in json.loads((folder.paper / "metrics.json").read_text())["precisions"].items():
                 keys = ("accuracy", "vs_carma", "vs_blas", "loss_under_best")
-                pairs.append((label, machine, precision, *(percent(own["weighted"][key]) for key in keys)))
+                pairs.append((label, machine, precision, *(percent(metrics["weighted"][key]) for key in keys)))
     if rows or pairs:
         yield Heading("Selection")
     if rows:
@@ -129,9 +137,9 @@ def _comparison(runs: Mapping[str, Run]) -> Iterator[Block]:
     yield from _caches(runs)
     yield Heading("Machines and noise")
     yield from machines.hardware(
-        {f"{label}: {name}": own for label, run in runs.items() for name, own in run.facts().items()}
+        {f"{label}: {name}": facts for label, run in runs.items() for name, facts in run.facts().items()}
     )
-    if timed := {f"{label}: {name}": own for label, run in runs.items() for name, own in run.timed().items()}:
+    if timed := {f"{label}: {name}": folder for label, run in runs.items() for name, folder in run.timed().items()}:
         yield from machines.noise(timed)
 
 

@@ -13,11 +13,11 @@ _SHOWN_WINDOWS = 200
 
 def learning_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
     figure, axes = panels(len(curves), 4, 2.1, sharey=True)
-    for own, (name, curve) in zip(axes, curves.items(), strict=True):
+    for panel, (name, curve) in zip(axes, curves.items(), strict=True):
         for part in ("training", "validation"):
-            own.plot(curve.step, curve[part], marker=".", markersize=3, label=part)
-        own.axvline(curve.step[curve.validation.idxmax()], color=GREY, linestyle=":")
-        own.set(title=name, xlabel="steps")
+            panel.plot(curve.step, curve[part], marker=".", markersize=3, label=part)
+        panel.axvline(curve.step[curve.validation.idxmax()], color=GREY, linestyle=":")
+        panel.set(title=name, xlabel="steps")
     axes[0].set_ylabel("log-likelihood, nats a window")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
@@ -26,12 +26,12 @@ def learning_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
 def bands(outcomes: pd.DataFrame) -> Figure:
     by_series = list(outcomes.groupby("series", sort=False))[:PANELS_ON_A_PAGE]
     figure, axes = panels(len(by_series), 2, 1.45)
-    for own, (name, rows) in zip(axes, by_series, strict=True):
+    for panel, (name, rows) in zip(axes, by_series, strict=True):
         shown = rows.set_index("window").head(_SHOWN_WINDOWS)
         low, high, actual = (6 * values / 256 - 6 for values in (shown.low, shown.high + 1, shown["bin"] + 0.5))
-        own.fill_between(shown.index, low, high, step="mid", color=SKY, alpha=0.55, linewidth=0, label="90% interval")
-        own.plot(actual, ".", markersize=2.5, color="black", label="what happened")
-        own.set_title(label(name, 55), loc="left")
+        panel.fill_between(shown.index, low, high, step="mid", color=SKY, alpha=0.55, linewidth=0, label="90% interval")
+        panel.plot(actual, ".", markersize=2.5, color="black", label="what happened")
+        panel.set_title(label(name, 55), loc="left")
     figure.supxlabel("time, in windows", fontsize="medium")
     figure.supylabel("log10 of misses per access", fontsize="medium")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)

@@ -14,21 +14,21 @@ _VIEWS = (-55, 125)  # the cube from opposite sides
 
 def _cubes() -> tuple[Figure, list[Any]]:
     figure, axes = panels(2, 2, 3.8, subplot_kw={"projection": "3d"})
-    for own, azimuth in zip(axes, _VIEWS, strict=True):
-        own.view_init(20, azimuth)
-        own.set(xlabel="m (rows of A)", ylabel="k (columns of A)", zlabel="n (columns of B)")
-        own.patch.set_alpha(0)  # else it hides its neighbour's label
-        own.set_box_aspect(None, zoom=0.88)
+    for cube, azimuth in zip(axes, _VIEWS, strict=True):
+        cube.view_init(20, azimuth)
+        cube.set(xlabel="m (rows of A)", ylabel="k (columns of A)", zlabel="n (columns of B)")
+        cube.patch.set_alpha(0)  # else it hides its neighbour's label
+        cube.set_box_aspect(None, zoom=0.88)
     return figure, axes
 
 
 def _two_kinds(shapes: pd.DataFrame, is_first: pd.Series, labels: tuple[str, str], colours: tuple[str, str]) -> Figure:
     figure, axes = _cubes()
-    for own in axes:
+    for cube in axes:
         for rows, name, colour, marker in zip(
             (shapes[is_first], shapes[~is_first]), labels, colours, "o^", strict=True
         ):
-            own.scatter(rows.m, rows.k, rows.n, c=colour, marker=marker, s=14, label=f"{name} ({len(rows)})")
+            cube.scatter(rows.m, rows.k, rows.n, c=colour, marker=marker, s=14, label=f"{name} ({len(rows)})")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
 
@@ -45,8 +45,8 @@ def advantage(train: pd.DataFrame, blas: str) -> Figure:
         * (train[["carma", "blas"]].max(axis=1) / train[["carma", "blas"]].min(axis=1) - 1)
     )
     norm = CenteredNorm(halfrange=max(lead.abs().quantile(0.97), 1e-3))
-    for own in axes:
-        dots = own.scatter(
+    for cube in axes:
+        dots = cube.scatter(
             train.m,
             train.k,
             train.n,
@@ -102,15 +102,15 @@ def convergence(points: pd.DataFrame) -> Figure:
 
 def planes(points: pd.DataFrame, blas: str) -> Figure:
     figure, axes = panels(6, 3, 2.9)
-    for column, (free, own) in enumerate(points.groupby("plane")):
+    for column, (free, plane) in enumerate(points.groupby("plane")):
         tied = [name for name in "mkn" if name != free]
-        margins = own[own.split == "boundary"].pivot(index=tied[0], columns=free, values="margin")
-        carma_wins = own.carma > own.blas
+        margins = plane[plane.split == "boundary"].pivot(index=tied[0], columns=free, values="margin")
+        carma_wins = plane.carma > plane.blas
         kinds = {
             "train": ((~carma_wins, f"{blas} is faster", GREEN), (carma_wins, "CARMA is faster", VERMILION)),
             "test": (
-                ((own.margin >= 0) == carma_wins, "correct", BLUE),
-                ((own.margin >= 0) != carma_wins, "incorrect", ORANGE),
+                ((plane.margin >= 0) == carma_wins, "correct", BLUE),
+                ((plane.margin >= 0) != carma_wins, "incorrect", ORANGE),
             ),
         }
         for panel, (split, pair) in zip(axes[column::3], kinds.items(), strict=True):
@@ -118,7 +118,7 @@ def planes(points: pd.DataFrame, blas: str) -> Figure:
                 margins.columns, margins.index, margins, [-1e9, 0, 1e9], colors=[GREEN, VERMILION], alpha=0.12
             )
             for (which, name, colour), marker in zip(pair, "o^", strict=True):
-                rows = own[which & (own.split == split)]
+                rows = plane[which & (plane.split == split)]
                 panel.scatter(rows[free], rows[tied[0]], c=colour, marker=marker, s=18, label=name, clip_on=False)
             panel.set(xlabel=f"{free} (elements)", ylabel=f"{' = '.join(tied)} (elements)", title=f"{split} shapes")
     handles = [handle for panel in axes[::3] for handle in panel.get_legend_handles_labels()[0]]

@@ -34,7 +34,7 @@ def _tools(facts: Mapping[str, Any]) -> list[str]:
 def hardware(parts: Mapping[str, list[dict[str, Any]]]) -> Iterator[Block]:
     """`parts` gives the facts of the tables that each name stands for."""
     rows = []
-    for name, facts in ((name, own) for name, tables in parts.items() for own in tables):
+    for name, facts in ((name, table_facts) for name, tables in parts.items() for table_facts in tables):
         row = {"Measurements": name, **_hardware(facts["machine"])}
         if set_up := facts.get("set_up"):
             row |= {"NUMA nodes": str(set_up["numa_nodes"]), "Memory": set_up["numa"], "Pinning": set_up["pinning"]}
@@ -63,7 +63,7 @@ def noise(studies: Mapping[str, TimingResults]) -> Iterator[Block]:
         rows.append((name, plain(sum(facts["spent"])), percent(spread), floor))
         if spread and spread > _NOISY:
             yield Answer(CAVEATS, f"{name}: trials vary by {percent(spread)}. Was other work running on the machine?")
-        if kept := pd.DataFrame([own for own in facts["extensions"] if own["kept"]]).to_dict("list"):
+        if kept := pd.DataFrame([extension for extension in facts["extensions"] if extension["kept"]]).to_dict("list"):
             yield (
                 f"{name}: {', '.join(sorted({*sum(kept['added'], [])}))} joined later, timed beside"  # noqa: RUF017
                 f" {', '.join(sorted({*kept['beside']}))}, whose median time over a shard had moved by at most"

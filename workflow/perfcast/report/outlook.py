@@ -46,7 +46,7 @@ def forecasts(forecaster: Path) -> Iterator[Block]:
     caption = "Calibration, with ties within a bin drawn at random, and how predictability decays with the horizon."
     by_horizon = means.log_likelihood.unstack()
     yield Figure("forecast-calibration", caption, draw.calibration_and_decay(outcomes, by_horizon.T))
-    table = by_horizon.map(lambda own: plain(own, ".2f"), na_action="ignore").add_suffix(" ahead")
+    table = by_horizon.map(lambda score: plain(score, ".2f"), na_action="ignore").add_suffix(" ahead")
     table["90% interval holds"] = means.covered.xs(1, level="horizon").map(percent)
     yield Table(
         "forecast-horizons",

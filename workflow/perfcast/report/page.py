@@ -62,9 +62,9 @@ def _for_the_terminal(answers: dict[str, list[Answer]]) -> Iterator[str]:
             text, _TERMINAL_WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
         )
 
-    for topic, own in answers.items():
+    for topic, on_topic in answers.items():
         yield topic
-        for answer in own:
+        for answer in on_topic:
             yield wrapped(answer.text, "  ")
             yield from (wrapped(item, "  - ") for item in answer.items)
             yield from (f"      {line}" for line in (answer.terminal_code or answer.code).splitlines())
@@ -81,7 +81,7 @@ def write_page(title: str, blocks: Iterable[Block], output: Path, figures: Path)
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables have the name in full
         rendered = list(_rendered(blocks, folder, answers))
-    answers = dict(sorted(answers.items(), key=lambda own: own[0] == CAVEATS))
+    answers = dict(sorted(answers.items(), key=lambda by_topic: by_topic[0] == CAVEATS))
     environment = jinja2.Environment(autoescape=True, trim_blocks=True)
     environment.tests["figure"] = lambda cell: isinstance(cell, Number)
     template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))

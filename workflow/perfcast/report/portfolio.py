@@ -14,11 +14,11 @@ from perfcast.tables import read_facts
 def _against_libraries(metrics: dict[str, Any], facts: dict[str, Any], topic: str, setting: str) -> Answer:
     """What a program gets without perfcast is one library on every thread."""
     algorithms = facts["set_up"]["algorithms"]
-    threads = max(own["threads"] for own in algorithms.values())
+    threads = max(algorithm["threads"] for algorithm in algorithms.values())
     ratios = [
-        f"{1 + metrics['algorithms'][name]['gain_over']['value']:.2f} times {LIBRARY_NAMES[own['library']]}'s"
-        for name, own in algorithms.items()
-        if own["threads"] == threads and not own["depth"]
+        f"{1 + metrics['algorithms'][name]['gain_over']['value']:.2f} times {LIBRARY_NAMES[algorithm['library']]}'s"
+        for name, algorithm in algorithms.items()
+        if algorithm["threads"] == threads and not algorithm["depth"]
     ]
     measure = "as a geometric mean over the test shapes" if metrics["objective"] == "relative" else "in total time"
     return Answer(
@@ -32,15 +32,15 @@ def blocks(folder: GemmResults, precisions: Sequence[str], preloading: str, on: 
     """`on` ends a title and `suffix` a file's name."""
     decision, topic = json.loads(folder.decision.read_text()), f"GEMM{on}"
     for precision in precisions:
-        own = folder.portfolio(precision)
-        facts = read_facts(own.table("timings"))
+        timed = folder.portfolio(precision)
+        facts = read_facts(timed.table("timings"))
         yield Heading(f"GEMM{on}: every candidate, {precision}")
         if absent := " and ".join(LIBRARY_NAMES[name] for name in facts["absent_libraries"]):
             yield f"Left out, as the machine that was timed lacks it: {absent}."
-        yield from selection.measuring(own.table("timings"))
-        metrics, setting = selection.read_metrics(own), kernels.setting(facts, precision)
+        yield from selection.measuring(timed.table("timings"))
+        metrics, setting = selection.read_metrics(timed), kernels.setting(facts, precision)
         prefix, units = f"portfolio-{precision}{suffix}", dict.fromkeys("mkn", "elements")
-        yield from selection.blocks(own.selector, metrics, topic, prefix, setting, units)
+        yield from selection.blocks(timed.selector, metrics, topic, prefix, setting, units)
         yield _against_libraries(metrics, facts, topic, setting)
         yield (
             "The library runs serial kernels and CARMA alone, and decides with a small tree. By the test shapes'"

@@ -34,7 +34,8 @@ def _with_intervals(scores: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     table = _wide(scores, scores[columns].apply(lambda row: plus_minus(*row), axis=1))
     if len(table) > 1:
         means = [
-            plus_minus(*interval(own.to_numpy(), len(own))) for _, own in _wide(scores, scores[columns[0]]).items()
+            plus_minus(*interval(values.to_numpy(), len(values)))
+            for _, values in _wide(scores, scores[columns[0]]).items()
         ]
         table = pd.concat([table, pd.DataFrame([means], ["(mean of all)"], table.columns)])
     return table.reset_index(names="Series")
@@ -91,7 +92,9 @@ def blocks(scores: pd.DataFrame, models: Mapping[str, Path]) -> Iterator[Block]:
     if len(informed):
         caption = "Gain over marginal, in nats. A flat series is predictable without its history, and gains nothing."
         yield Table("gain-by-series", caption, _with_intervals(informed, ["gain", "gain_low", "gain_high"]))
-    curves = {name: pd.read_parquet(path) for name, own in models.items() if (path := own / LEARNING_CURVE).exists()}
+    curves = {
+        name: pd.read_parquet(path) for name, folder in models.items() if (path := folder / LEARNING_CURVE).exists()
+    }
     if curves:
         caption = (
             "Learning curves. Training scores are with any dropout; the weights kept are those at the dotted line."
@@ -103,7 +106,7 @@ def figures(name: str, caption: str, scores: pd.DataFrame, labels: Mapping[str, 
     """Of the series that have a label: by that, and then by likelihood."""
     informed = scores[(scores.model != "uniform") | (scores.model.nunique() == 1)]
     means = informed.groupby("series").log_likelihood.mean()
-    ordered = dict(sorted(labels.items(), key=lambda own: (own[1], -means[own[0]])))
+    ordered = dict(sorted(labels.items(), key=lambda labelled: (labelled[1], -means[labelled[0]])))
     yield from pages(
         name, f"{caption} Uniform scores -5.545.", ordered, partial(cache_figures.likelihoods, scores=informed)
     )
@@ -114,7 +117,7 @@ def groups(scores: pd.DataFrame, labels: Mapping[str, str], programs: Mapping[st
     means = _wide(scores, scores.log_likelihood)
     by_program = means.groupby([means.index.map(labels), means.index.map(programs)], sort=False).mean()
     by_group = by_program.groupby(level=0, sort=False)
-    table = by_group.agg(lambda own: plus_minus(*interval(own.to_numpy(), len(own)))).drop(
+    table = by_group.agg(lambda values: plus_minus(*interval(values.to_numpy(), len(values)))).drop(
         columns="uniform", errors="ignore"
     )
     table.insert(0, "Programs", by_group.size().map(plain))
@@ -125,7 +128,9 @@ def groups(scores: pd.DataFrame, labels: Mapping[str, str], programs: Mapping[st
     )
 
     best, rows = means.mean().idxmax(), []
-    for (first, one), (second, other) in itertools.combinations([own for own in by_group[best] if len(own[1]) > 1], 2):
+    for (first, one), (second, other) in itertools.combinations(
+        [group for group in by_group[best] if len(group[1]) > 1], 2
+    ):
         gap, low, high = difference(one.to_numpy(), other.to_numpy())
         if min(len(one), len(other)) < FEWEST_IN_GROUP:
             verdict = f"can't tell: a group has fewer than {FEWEST_IN_GROUP} programs"
@@ -151,13 +156,13 @@ def variants(scores: pd.DataFrame) -> Iterator[Block]:
 def variation(runs: pd.DataFrame) -> Iterator[Block]:
     rows = [
         (
-            own.series,
-            percent(own.same_bin),
-            plain(own.mean_bins_apart, ".2f"),
-            plain(own.first_mean_rate, ".4g"),
-            plain(own.second_mean_rate, ".4g"),
+            pair.series,
+            percent(pair.same_bin),
+            plain(pair.mean_bins_apart, ".2f"),
+            plain(pair.first_mean_rate, ".4g"),
+            plain(pair.second_mean_rate, ".4g"),
         )
-        for own in runs.itertuples()
+        for pair in runs.itertuples()
     ]
     columns = ["Workload", "Windows in the same bin", "Mean distance, bins", "Mean rate, first run", "Second run"]
     yield Table("run-to-run", "How much a series varies between two runs.", pd.DataFrame(rows, columns=columns))

@@ -51,9 +51,11 @@ def _answers(run: Summary, facts: dict[str, Any]) -> Iterator[Answer]:
     yield from cache_needs.answers({ACCESSES[stream]: (run, stream) for stream in used}, line_bytes, ways, subject)
     curves = {ACCESSES[stream]: run.curve(stream, line_bytes) for stream in used}
     sizes = next(iter(curves.values())).index
-    shown = [own for own in _USUAL_SIZES if own in sizes and len(sizes) > len(_USUAL_SIZES)] or sizes[:3]
+    shown = [
+        cache_bytes for cache_bytes in _USUAL_SIZES if cache_bytes in sizes and len(sizes) > len(_USUAL_SIZES)
+    ] or sizes[:3]
     items = [
-        f"{name}: {', '.join(f'{_share(curve[own])} in {size(own)}' for own in shown)}"
+        f"{name}: {', '.join(f'{_share(curve[cache_bytes])} in {size(cache_bytes)}' for cache_bytes in shown)}"
         for name, curve in curves.items()
     ]
     cache = f"{cache_needs.kind(ways)} with {size(line_bytes)} lines"
@@ -79,9 +81,9 @@ def _blocks(run: Summary, facts: dict[str, Any]) -> Iterator[Block]:
     yield Heading("Miss-ratio curves")
     start = "starts empty" if run.starts_empty else "is warmed by the instructions that were skipped"
     yield f"Each size is a {cache_needs.kind(ways)} on its own, which {start}."
-    table = pd.DataFrame({"Accesses": name, **cache_needs.cells(run, *own)} for name, own in named.items())
+    table = pd.DataFrame({"Accesses": name, **cache_needs.cells(run, *key)} for name, key in named.items())
     yield Table("cache-needed", cache_needs.caption(ways), table)
-    by_line = {f"{size(line_bytes)} lines": own for line_bytes, own in curves.groupby("line_bytes")}
+    by_line = {f"{size(line_bytes)} lines": rows for line_bytes, rows in curves.groupby("line_bytes")}
     yield Figure(
         "miss-ratio",
         f"Misses over all that was counted, by the size of a {cache_needs.kind(ways)}.",
@@ -89,7 +91,7 @@ def _blocks(run: Summary, facts: dict[str, Any]) -> Iterator[Block]:
     )
 
     yield Heading("Over time")
-    figure = draw.heat_maps({name: run.miss_ratios[own] for name, own in named.items()}, window)
+    figure = draw.heat_maps({name: run.miss_ratios[key] for name, key in named.items()}, window)
     yield Figure("heat-map", f"Misses by time and by the size of a {cache_needs.kind(ways)}. Dark is few.", figure)
     yield Figure(
         "working-set", "The distinct lines that each window touches.", draw.working_sets(run.working_sets, window)
@@ -97,7 +99,7 @@ def _blocks(run: Summary, facts: dict[str, Any]) -> Iterator[Block]:
 
     yield Heading("Every cache")
     wide = curves.pivot(index=["line_bytes", "cache_bytes"], columns="stream", values="miss_ratio")
-    table = wide.map(lambda own: plain(own, ".3g")).reset_index(names=["Line", "Cache"])
+    table = wide.map(lambda ratio: plain(ratio, ".3g")).reset_index(names=["Line", "Cache"])
     yield Table(
         "miss-ratio",
         f"Misses per access, in a {cache_needs.kind(ways)}.",

@@ -24,7 +24,9 @@ _MOST_IN_LEGEND = 24
 
 
 def _gains(algorithms: dict[str, Any]) -> Drawing:
-    gains = 100 * pd.DataFrame({name: own["gain_over"] for name, own in algorithms.items()}).T.sort_values("value")
+    gains = 100 * pd.DataFrame({name: scores["gain_over"] for name, scores in algorithms.items()}).T.sort_values(
+        "value"
+    )
     figure, (axes,) = panels(1, 1, 0.4 + 0.22 * len(gains))
     errors = np.abs([gains.value - gains.low, gains.high - gains.value])
     axes.errorbar(gains.value, range(len(gains)), xerr=errors, fmt="o", color=BLUE, markersize=4)
@@ -44,15 +46,15 @@ def _choices(predictions: pd.DataFrame, features: list[str], units: Mapping[str,
     figure, axes = panels(len(pairs), 3, 3.2)
     shown = predictions.sample(min(len(predictions), _MOST_DOTS), random_state=0)
     names = shown.chosen.value_counts().index
-    for own, (across, up) in zip(axes, pairs, strict=True):
+    for panel, (across, up) in zip(axes, pairs, strict=True):
         for number, name in enumerate(names):
             rows = shown[shown.chosen == name]
             marker = MARKERS[(number + number // len(PALETTE)) % len(MARKERS)]
-            own.scatter(rows[across], rows[up], s=14, marker=marker, color=PALETTE[number % len(PALETTE)])
+            panel.scatter(rows[across], rows[up], s=14, marker=marker, color=PALETTE[number % len(PALETTE)])
         scales = [_scale(shown[name]) for name in (across, up)]
         titles = [label(f"{name} ({units[name]})" if name in units else name, 40) for name in (across, up)]
-        own.set(xlabel=titles[0], ylabel=titles[1], xscale=scales[0], yscale=scales[1])
-        plain_ticks(own.xaxis, own.yaxis)
+        panel.set(xlabel=titles[0], ylabel=titles[1], xscale=scales[0], yscale=scales[1])
+        plain_ticks(panel.xaxis, panel.yaxis)
     figure.legend(
         axes[0].collections[:_MOST_IN_LEGEND],
         [*map(label, names[:_MOST_IN_LEGEND])],
@@ -124,8 +126,8 @@ def blocks(
         [(text, interval(metrics[key])) for key, text in rows.items() if metrics[key]], columns=["Measure", "Value"]
     )
     yield Table(f"{prefix}-selection", verdicts.led(setting, "what selection is worth."), table)
-    by_use = sorted(metrics["algorithms"].items(), key=lambda own: -own[1]["chosen"])
-    each = [(name, plain(own["chosen"]), interval(own["gain_over"])) for name, own in by_use]
+    by_use = sorted(metrics["algorithms"].items(), key=lambda named: -named[1]["chosen"])
+    each = [(name, plain(scores["chosen"]), interval(scores["gain_over"])) for name, scores in by_use]
     table = pd.DataFrame(each, columns=["Algorithm", "Times chosen", "Selector's gain over it"])
     yield Table(f"{prefix}-algorithms", verdicts.led(setting, "each algorithm on the held-out instances."), table)
     yield Figure(

@@ -35,7 +35,7 @@ def of_forecast(folder: Path, rates: Mapping[str, np.ndarray], place: Path) -> I
     """`place` is the folder as the user named it."""
     scores = pd.read_parquet(folder / "scores.parquet")
     yield Heading("Series")
-    series = {name: pd.Series(own) for name, own in rates.items()}
+    series = {name: pd.Series(values) for name, values in rates.items()}
     yield from pages("rates", "Miss rates over time.", series, partial(cache_figures.rates_over_time, window=None))
     yield Heading("Predictability")
     yield from predictability.blocks(scores, {model: folder / "models" / model for model in scores.model.unique()})

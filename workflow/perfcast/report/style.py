@@ -48,9 +48,9 @@ def pages(
     """As many figures as it takes for each to fit on a printed page."""
     count = math.ceil(len(items) / PANELS_ON_A_PAGE)
     for page in range(count):
-        own = dict([*items.items()][page * PANELS_ON_A_PAGE :][:PANELS_ON_A_PAGE])
+        on_page = dict([*items.items()][page * PANELS_ON_A_PAGE :][:PANELS_ON_A_PAGE])
         suffix, part = (f"-{page + 1}", f" Part {page + 1} of {count}.") if count > 1 else ("", "")
-        yield blocks.Figure(name + suffix, caption + part, draw(own))
+        yield blocks.Figure(name + suffix, caption + part, draw(on_page))
 
 
 def plain_ticks(*axes: Axis) -> None:

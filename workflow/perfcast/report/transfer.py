@@ -23,7 +23,7 @@ def _matrix(name: str, subject: str, folders: Mapping[str, Any], loss: Callable[
     losses = {(one, other): loss(folders[one], folders[other]) for one in folders for other in folders}
     table = pd.DataFrame({f"On {other}": {one: losses[one, other] for one in folders} for other in folders})
     yield Table(f"{name}-transfer", f"{subject}: loss under a perfect choice.", table.reset_index(names="Selector of"))
-    moved = {pair: own.value - losses[pair[1], pair[1]].value for pair, own in losses.items() if pair[0] != pair[1]}
+    moved = {pair: lost.value - losses[pair[1], pair[1]].value for pair, lost in losses.items() if pair[0] != pair[1]}
     if len(known := pd.Series(moved).dropna()):
         one, other = known.idxmax()
         yield Answer(
@@ -44,15 +44,21 @@ def blocks(runs: Mapping[str, Run]) -> Iterator[Block]:
     for label, run in runs.items():
         for machine, folder in run.gemm.items():
             for precision in run.portfolio_precisions:
-                own = f"portfolio-{precision}", f"GEMM in {precision}"
-                add(*own, lambda *two: interval(gemm.portfolio_loss(*two)), label, machine, folder.portfolio(precision))
+                naming = f"portfolio-{precision}", f"GEMM in {precision}"
+                add(
+                    *naming,
+                    lambda *two: interval(gemm.portfolio_loss(*two)),
+                    label,
+                    machine,
+                    folder.portfolio(precision),
+                )
             for precision in run.pair_precisions:
-                own = f"gemm-{precision}", f"The paper's pair in {precision}"
-                add(*own, partial(_pair, precision), label, machine, folder)
+                naming = f"gemm-{precision}", f"The paper's pair in {precision}"
+                add(*naming, partial(_pair, precision), label, machine, folder)
         for (name, machine), study in run.studies.items():
             add(f"study-{name}", name, lambda *two: interval(transfer.loss(*two)), label, machine, study)
 
-    if shared := {key: own for key, own in studies.items() if len(own[1]) > 1}:
+    if shared := {key: comparison for key, comparison in studies.items() if len(comparison[1]) > 1}:
         yield Heading(_TOPIC)
         yield (
             "Each row's selector is scored on each column's test instances, and picks among the algorithms that both"

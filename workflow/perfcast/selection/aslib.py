@@ -54,8 +54,8 @@ def read(folder: Path, listed: Sequence[str] | None = None) -> Problem:
     features = values.astype(float).replace([np.inf, -np.inf], np.nan).groupby(level=0).mean().reindex(par.index)
     folds = None
     if (folder / "cv.arff").exists():
-        own = _table(folder / "cv.arff", "repetition", "fold").sort_values("repetition", kind="stable")
-        folds = pd.factorize(own.groupby("instance_id").fold.first().reindex(par.index), sort=True)[0]
+        assignments = _table(folder / "cv.arff", "repetition", "fold").sort_values("repetition", kind="stable")
+        folds = pd.factorize(assignments.groupby("instance_id").fold.first().reindex(par.index), sort=True)[0]
     failed = PENALTY * cutoff
     return Problem(
         keys=pd.DataFrame({"instance": par.index}),

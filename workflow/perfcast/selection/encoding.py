@@ -22,7 +22,7 @@ _FEWEST_SIZE_VALUES = 4
 def size_features(features: pd.DataFrame) -> list[str]:
     """Those that look like sizes, if they are few enough for their products to mean something."""
     numeric = features.select_dtypes("number").items()
-    sizes = [name for name, own in numeric if own.min() > 0 and own.nunique() >= _FEWEST_SIZE_VALUES]
+    sizes = [name for name, values in numeric if values.min() > 0 and values.nunique() >= _FEWEST_SIZE_VALUES]
     return sizes if 2 <= len(sizes) <= _MOST_SIZES else []
 
 
@@ -38,7 +38,7 @@ class Encoding:
         numeric = list(features.select_dtypes("number"))
         products = [[name] for name in numeric]
         if sizes := size_features(features):
-            products += [list(own) for own in dict.fromkeys([*itertools.combinations(sizes, 2), tuple(sizes)])]
+            products += [list(factors) for factors in dict.fromkeys([*itertools.combinations(sizes, 2), tuple(sizes)])]
         columns: list[dict[str, Any]] = []
         for names in products:
             values = pd.Series(features[names].to_numpy(float).prod(axis=1)).dropna()
@@ -48,7 +48,11 @@ class Encoding:
                     knots = pd.Series([0.0, 1.0], [values.min(), values.max()])
                 columns.append({"kind": "quantile", "features": names, "knots": [*knots.index], "ranks": [*knots]})
         missing = features[numeric].isna().T.drop_duplicates()  # features often go missing together
-        columns += [{"kind": "missing", "features": [name]} for name, own in missing.iterrows() if own.nunique() > 1]
+        columns += [
+            {"kind": "missing", "features": [name]}
+            for name, is_missing in missing.iterrows()
+            if is_missing.nunique() > 1
+        ]
         for name in features.columns.drop(numeric):
             counts = features[name].value_counts().sort_index().nlargest(_MOST_LABELS)
             labels = counts.index[(counts > 1) & (counts < len(features))]
@@ -68,13 +72,13 @@ class Encoding:
     def __call__(self, features: pd.DataFrame) -> np.ndarray:
         encoded = np.zeros((len(features), max(len(self.columns), 1)), np.float32)
         for place, column in enumerate(self.columns):
-            own = features[column["features"]]
+            sources = features[column["features"]]
             if column["kind"] == "label":
-                text = own.iloc[:, 0].astype("str")
+                text = sources.iloc[:, 0].astype("str")
                 encoded[:, place] = (text if column.get("is_exact") else text.str.casefold()) == column["label"]
             elif column["kind"] == "missing":
-                encoded[:, place] = 0.5 * own.iloc[:, 0].isna()
+                encoded[:, place] = 0.5 * sources.iloc[:, 0].isna()
             else:
-                ranks = np.interp(own.to_numpy(float).prod(axis=1), column["knots"], column["ranks"])
+                ranks = np.interp(sources.to_numpy(float).prod(axis=1), column["knots"], column["ranks"])
                 encoded[:, place] = np.nan_to_num(ranks, nan=0.5)
         return encoded

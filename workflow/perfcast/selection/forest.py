@@ -29,12 +29,12 @@ def fill_missing(encoded: np.ndarray, seconds: np.ndarray, seed: int) -> np.ndar
     """Estimate unmeasured times from like instances. An estimate never beats the instance's best measured time."""
     best = np.fmin.reduce(seconds, axis=1, keepdims=True)
     slowdown = np.log(seconds / best)
-    for own in slowdown.T:
-        known = ~np.isnan(own)
+    for column in slowdown.T:
+        known = ~np.isnan(column)
         if not known.any():
-            own[:] = np.nanmax(slowdown)
+            column[:] = np.nanmax(slowdown)
         elif not known.all():
-            own[~known] = grow(encoded[known], own[known], 20, 2, seed).predict(encoded[~known])
+            column[~known] = grow(encoded[known], column[known], 20, 2, seed).predict(encoded[~known])
     return np.where(np.isnan(seconds), best * np.exp(slowdown), seconds)
 
 
@@ -59,10 +59,10 @@ class Forest:
     def fit(cls, encoded: np.ndarray, targets: Sequence[np.ndarray], trees: int, leaf: int, seed: int) -> "Forest":
         """The trees are shared among the targets, each of which is brought to the scale of the first."""
         # Only differences between algorithms decide a choice, so splits are spent on those alone.
-        centred = [own - own.mean(axis=1, keepdims=True) for own in targets]
-        scaled = [own * (centred[0].std() / (own.std() or 1)) for own in centred]
+        centred = [target - target.mean(axis=1, keepdims=True) for target in targets]
+        scaled = [target * (centred[0].std() / (target.std() or 1)) for target in centred]
         each = math.ceil(trees / len(scaled))
-        return cls([tree.tree_ for own in scaled for tree in grow(encoded, own, each, leaf, seed).estimators_])
+        return cls([tree.tree_ for target in scaled for tree in grow(encoded, target, each, leaf, seed).estimators_])
 
     def by_tree(self, encoded: np.ndarray) -> np.ndarray:
         """Regrets, up to a constant for each instance, as [tree, instance, algorithm]."""

@@ -61,10 +61,10 @@ class Pairwise:
     @classmethod
     def load(cls, folder: Path, algorithms: int, width: int) -> "Pairwise":
         parts = [Svm.load(folder / f"{first}-{second}.libsvm").parts(width) for first, second in _pairs(algorithms)]
-        vectors, rows = np.unique(np.concatenate([own for _, own, _ in parts]), axis=0, return_inverse=True)
-        ends = np.cumsum([len(own) for _, own, _ in parts])
+        vectors, rows = np.unique(np.concatenate([support for _, support, _ in parts]), axis=0, return_inverse=True)
+        ends = np.cumsum([len(support) for _, support, _ in parts])
         duals = [
-            Dual(np.bincount(own, dual.coefficients, len(vectors)), dual.offset)
-            for (dual, _, _), own in zip(parts, np.split(rows, ends[:-1]), strict=True)
+            Dual(np.bincount(places, dual.coefficients, len(vectors)), dual.offset)
+            for (dual, _, _), places in zip(parts, np.split(rows, ends[:-1]), strict=True)
         ]
         return cls(vectors.astype(np.float32), parts[0][2], duals, algorithms)

@@ -30,7 +30,9 @@ class Split(NamedTuple):
 
 def _roundest(low: float, high: float) -> float:
     """From `low`, and below `high`."""
-    return next((own for digits in range(1, 17) if low <= (own := float(f"{(low + high) / 2:.{digits}g}")) < high), low)
+    return next(
+        (limit for digits in range(1, 17) if low <= (limit := float(f"{(low + high) / 2:.{digits}g}")) < high), low
+    )
 
 
 def _splits(values: pd.Series, regret: np.ndarray, fewest: int) -> Iterator[Split]:
@@ -38,8 +40,10 @@ def _splits(values: pd.Series, regret: np.ndarray, fewest: int) -> Iterator[Spli
     if not pd.api.types.is_numeric_dtype(values):
         for label, count in values.value_counts().head(_MOST_LABELS).items():
             if fewest <= count <= len(values) - fewest:
-                own = regret[rows := (values == label).to_numpy(bool)].sum(axis=0)
-                yield Split(own.min() + (total - own).min(), rows, name, (("is", label), ("is not", label)))
+                with_label = regret[rows := (values == label).to_numpy(bool)].sum(axis=0)
+                yield Split(
+                    with_label.min() + (total - with_label).min(), rows, name, (("is", label), ("is not", label))
+                )
         return
     numbers = values.to_numpy(float)
     order = np.argsort(numbers)  # with NaN last
@@ -71,7 +75,8 @@ def _conditions(where: dict[tuple[str, str], str]) -> list[str]:
     # An unknown value goes above each limit, so there is none where an upper limit holds.
     where = {key: test.removesuffix(" or unknown") if (key[0], "≤") in where else test for key, test in where.items()}
     return [
-        f"{name} {' and '.join(test for (own, _), test in sorted(where.items()) if own == name)}" for name in features
+        f"{name} {' and '.join(test for (feature, _), test in sorted(where.items()) if feature == name)}"
+        for name in features
     ]
 
 
@@ -85,8 +90,10 @@ def regions(problem: Problem) -> list[dict[str, Any]]:
     while len(found) < _MOST_REGIONS:
         options = []
         for place, (rows, _) in enumerate(found):
-            splits = (split for _, own in features.iloc[rows].items() for split in _splits(own, regret[rows], fewest))
-            if split := min(splits, key=lambda own: own.regret, default=None):
+            splits = (
+                split for _, values in features.iloc[rows].items() for split in _splits(values, regret[rows], fewest)
+            )
+            if split := min(splits, key=lambda candidate: candidate.regret, default=None):
                 options.append((_gain(regret[rows], split.rows), place, split))
         if not options or max(options)[0] <= _LEAST_GAIN * regret.sum(axis=0).min():
             break

@@ -125,14 +125,14 @@ def _folds(table: pd.DataFrame, instances: pd.Series) -> np.ndarray | None:
     name = next((name for name in ("split", "fold") if name in table), None)
     if name is None:
         return None
-    own = labels(table[name]).str.lower() if name == "split" else _values(table[name])
-    refuse_first(own.isna(), table[name], "is empty")
+    parts = labels(table[name]).str.lower() if name == "split" else _values(table[name])
+    refuse_first(parts.isna(), table[name], "is empty")
     if name == "split":
-        refuse_first(~own.isin(["train", "test"]), table[name], "is neither train nor test")
-    own = _one_each(own, instances, "an instance can't be both trained on and held out")
-    if own.nunique() < 2:
-        raise PerfcastError(f"{name} is {own.iloc[0]} in every row, which leaves nothing to train or test on")
-    return np.where(own == "test", 0, -1) if name == "split" else pd.factorize(own, sort=True)[0]
+        refuse_first(~parts.isin(["train", "test"]), table[name], "is neither train nor test")
+    parts = _one_each(parts, instances, "an instance can't be both trained on and held out")
+    if parts.nunique() < 2:
+        raise PerfcastError(f"{name} is {parts.iloc[0]} in every row, which leaves nothing to train or test on")
+    return np.where(parts == "test", 0, -1) if name == "split" else pd.factorize(parts, sort=True)[0]
 
 
 def to_problem(table: pd.DataFrame, listed: Sequence[str] | None = None, is_declared: bool = False) -> Problem:

@@ -106,8 +106,10 @@ def train(problem: Problem, settings: SelectorSettings, seed: int, sweep: Sweep 
 
     scores, leaf = {}, _LEAVES[0]
     if settings.model != "svm":
-        by_leaf = {own: held_out(lambda rows, own=own: forest(rows, own, settings.trees // 5 + 1)) for own in _LEAVES}  # type: ignore[misc]
-        leaf = _settle({own: _losses(by_leaf[own], regret[:count]) for own in _LEAVES})
+        by_leaf = {
+            size: held_out(lambda rows, size=size: forest(rows, size, settings.trees // 5 + 1)) for size in _LEAVES
+        }  # type: ignore[misc]
+        leaf = _settle({size: _losses(by_leaf[size], regret[:count]) for size in _LEAVES})
         scores["forest"] = by_leaf[leaf]
     if has_svm:
         scores["pairwise"] = held_out(pairwise)
@@ -128,16 +130,16 @@ def train(problem: Problem, settings: SelectorSettings, seed: int, sweep: Sweep 
 
 def _blend(scores: dict[str, np.ndarray], regret: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
     """Each model's weight, and the blend's losses. Scores are scaled by how much they differ between algorithms."""
-    scales = {name: float(np.sqrt(own.var(axis=1).mean())) or 1.0 for name, own in scores.items()}
+    scales = {name: float(np.sqrt(values.var(axis=1).mean())) or 1.0 for name, values in scores.items()}
     shares = (
         [{"forest": 1 - share, "pairwise": share} for share in _SVM_SHARES]
         if len(scores) > 1
         else [dict.fromkeys(scores, 1.0)]
     )
-    options = [{name: share / scales[name] for name, share in own.items() if share} for own in shares]
+    options = [{name: share / scales[name] for name, share in blend.items() if share} for blend in shares]
     losses = {
-        number: _losses(np.sum([weight * scores[name] for name, weight in own.items()], axis=0), regret)
-        for number, own in enumerate(options)
+        number: _losses(np.sum([weight * scores[name] for name, weight in weights.items()], axis=0), regret)
+        for number, weights in enumerate(options)
     }
     best = _settle(losses)
     return options[best], losses[best]

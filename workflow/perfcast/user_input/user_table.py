@@ -92,7 +92,7 @@ def _find_header(text: str, required: Collection[str]) -> tuple[str, int]:
         for separator in _SEPARATORS
         for row, cells in _rows(head, separator)
     )
-    _, separator, row = max(candidates, key=lambda own: own[0], default=(None, ",", 0))
+    _, separator, row = max(candidates, key=lambda candidate: candidate[0], default=(None, ",", 0))
     if not row:
         raise PerfcastError("the file is empty")
     return separator, row
