@@ -8,7 +8,7 @@ from perfcast.errors import PerfcastError
 from perfcast.forecast.scores import difference, interval
 from perfcast.forecast.series import TEST, TRAIN, VALIDATION, Series, deal, to_bins
 from perfcast.forecast.settings import Split
-from perfcast.report import predictability
+from perfcast.report.forecast import predictability
 from perfcast.tables import write_table
 
 

@@ -11,10 +11,10 @@ from perfcast.cache import summary
 from perfcast.cache.reading import miss_rates, read_misses
 from perfcast.cache.settings import CacheSettings
 from perfcast.errors import PerfcastError
-from perfcast.report.numbers import interval, size
-from perfcast.report.outlook import partitioning
-from perfcast.report.predictability import within_factor
-from perfcast.report.spreadsheet import write_csv
+from perfcast.report.cache import partitioning
+from perfcast.report.forecast.predictability import within_factor
+from perfcast.report.page.numbers import interval, size
+from perfcast.report.page.spreadsheet import write_csv
 from perfcast.selection.problem import Problem
 from perfcast.selection.regions import regions
 from perfcast.tables import read_facts, write_table
@@ -132,6 +132,6 @@ def test_mixes_without_misses_save_nothing(tmp_path):
     policies = ["equal", "best_fixed", "last_window", "last_window_with_refills", "forecast", "oracle"]
     rows = pd.DataFrame({"mix": "a, b", "policy": policies, "misses": 0})
     write_table(tmp_path / "p.parquet", rows, {"cache_bytes": 4096, "allocations": 4})
-    answer, *_, table = partitioning(tmp_path / "p.parquet")
+    answer, *_, table = partitioning.blocks(tmp_path / "p.parquet")
     assert "changes misses by +0.0%" in answer.text
     assert [cell.value for cell in table.frame.Forecast] == [0, 0]

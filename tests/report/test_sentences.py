@@ -13,9 +13,13 @@ from perfcast.cache.summary import summarise
 from perfcast.forecast.forecast import forecast
 from perfcast.forecast.forecaster import Forecaster
 from perfcast.forecast.settings import ForecastSettings
-from perfcast.report import gemm, kernels, outlook, portfolio, predictability, selection, transfer
-from perfcast.report.blocks import Answer
-from perfcast.report.numbers import percent
+from perfcast.report.cache import partitioning
+from perfcast.report.forecast import forecaster, predictability
+from perfcast.report.gemm import kernels, paper, portfolio
+from perfcast.report.machines import transfer
+from perfcast.report.page.blocks import Answer
+from perfcast.report.page.numbers import percent
+from perfcast.report.selection import selector
 from perfcast.results.paths import Results
 from perfcast.tables import read_facts, write_table
 from small_inputs import write_addresses, write_rates, write_timings
@@ -110,7 +114,7 @@ def test_the_window_that_is_suggested_gives_what_is_promised(in_process, tmp_pat
 
 def pair(blas, carma, chosen):
     shapes = pd.DataFrame({"m": range(len(blas)), "k": 1, "n": 1})
-    return gemm.answer(shapes.assign(blas=blas, carma=carma, chosen=chosen), "MKL", "Here, ")
+    return paper.answer(shapes.assign(blas=blas, carma=carma, chosen=chosen), "MKL", "Here, ")
 
 
 @pytest.mark.parametrize("noise", [0.02, 0.06])
@@ -137,7 +141,8 @@ def test_a_forced_kernel_is_named_in_each_sentence_with_a_ratio(version_1, tmp_p
     assert re.fullmatch(r" with OpenBLAS on its \w+ kernels", kernels.forced(facts))
     facts["set_up"]["forced_kernels"] = {"openblas": "OPENBLAS_CORETYPE=Haswell"}
     write_table(table, pd.read_parquet(table), facts)
-    sentences = re.split(r"(?<=\.) (?=[A-Z])", said(portfolio.blocks(folder, ["float64"], "", "", "")))
+    metrics = selector.read_all_metrics([folder.portfolio("float64")])
+    sentences = re.split(r"(?<=\.) (?=[A-Z])", said(portfolio.blocks(folder, ["float64"], metrics, "", "", "")))
     ratios = [sentence for sentence in sentences if re.search("times OpenBLAS|always using|worth it", sentence)]
     assert len(ratios) == 2
     assert all("OPENBLAS_CORETYPE=Haswell" in sentence and facts["machine"]["cpu"] in sentence for sentence in ratios)
@@ -146,7 +151,7 @@ def test_a_forced_kernel_is_named_in_each_sentence_with_a_ratio(version_1, tmp_p
 
 def test_a_stored_selector_of_version_1_is_set_against_the_hardest_algorithm(version_1):
     folder = Results(version_1).gemm("local").portfolio("float64")
-    stored, now = json.loads((folder.selector / "metrics.json").read_text()), selection.read_metrics(folder)
+    stored, now = json.loads((folder.selector / "metrics.json").read_text()), selector.read_metrics(folder)
     gains = {name: scored["gain_over"]["value"] for name, scored in stored["algorithms"].items()}
     assert now["gain_over_single_best"]["value"] == pytest.approx(min(gains.values()))
     assert now["single_best"] == min(gains, key=gains.get)
@@ -193,7 +198,7 @@ def test_the_coverage_that_is_quoted_is_that_of_the_printed_intervals(tmp_path):
     forecast([tmp_path / "r.csv"], tmp_path / "out", settings=settings)
     printed = Forecaster.load(tmp_path / "out").forecast_all(rates).query("240 <= window < 300")
     held = ((printed.low <= rates[240:]) & (rates[240:] <= printed.high)).mean()
-    assert f"intervals held {held:.1%} of next windows" in next(outlook.forecasts(tmp_path / "out/forecaster")).text
+    assert f"intervals held {held:.1%} of next windows" in next(forecaster.blocks(tmp_path / "out/forecaster")).text
 
 
 @pytest.mark.parametrize(
@@ -207,7 +212,7 @@ def test_sharing_a_cache(tmp_path, misses, saying):
     policies = ["equal", "best_fixed", "last_window", "last_window_with_refills", "forecast", "oracle"]
     rows = pd.DataFrame({"mix": "a, b", "policy": policies, "misses": misses})
     write_table(tmp_path / "p.parquet", rows, {"cache_bytes": 4096, "allocations": 4})
-    assert re.search(f"In a simulation of 1 mix .*{saying}", said(outlook.partitioning(tmp_path / "p.parquet")))
+    assert re.search(f"In a simulation of 1 mix .*{saying}", said(partitioning.blocks(tmp_path / "p.parquet")))
 
 
 def test_a_move_that_cannot_be_scored_is_not_said_to_lose_nothing():

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from perfcast.errors import PerfcastError
-from perfcast.report import verdicts
+from perfcast.report.selection import verdicts
 from perfcast.selection.evaluation import evaluate
 from perfcast.selection.intervals import Design
 from perfcast.selection.problem import Problem

@@ -8,7 +8,7 @@ from perfcast.cli.parser import command
 
 def register(commands: Any) -> None:
     command(commands, "setup", _setup, "")
-    add = command(commands, "init", _init, "study && cd study && snakemake").add_argument
+    add = command(commands, "init", _init, "work && cd work && snakemake").add_argument
     add("folder", metavar="DIR")
     add("--from", dest="results", metavar="RESULTS_DIR", help="rebuild models and report from this run's measurements")
     command(commands, "verify", _verify, "results/default").add_argument("folder", metavar="RESULTS_DIR")
@@ -19,11 +19,11 @@ def _setup(_options: argparse.Namespace) -> None:
     from perfcast.toolchain.install import install_missing
 
     install_missing()
-    print("Every program that the default study needs is there.")
+    print("Every program that the default config needs is there.")
 
 
 def _init(options: argparse.Namespace) -> None:
-    """Make a study folder, in which plain `snakemake` runs the workflow."""
+    """Make a working folder, in which plain `snakemake` runs the workflow."""
     from perfcast.pipeline.study_folder import init
     from perfcast.toolchain.install import install_missing
 

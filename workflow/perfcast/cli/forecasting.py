@@ -48,14 +48,15 @@ def _forecast(options: argparse.Namespace) -> None:
     """Score how well each model predicts a miss rate, and train a forecaster for `predict`."""
     from perfcast.forecast.forecast import forecasting
     from perfcast.forecast.settings import ForecastSettings, SeriesSettings
-    from perfcast.report import file_names, stages
-    from perfcast.report.page import write_page
+    from perfcast.report import file_names
+    from perfcast.report.forecast import command_page
+    from perfcast.report.page.writer import write_page
 
     which = SeriesSettings.parse(given(options, SeriesSettings.model_fields))
     settings, output = ForecastSettings.parse(given(options, ForecastSettings.model_fields)), Path(options.output)
     sources = [*map(Path, options.series)]
     with forecasting(sources, output, which, settings, options.seed, file_names.FORECAST) as (folder, rates, scores):
-        blocks = stages.of_forecast(folder, rates, output)
+        blocks = command_page.blocks(folder, rates, output)
         answers = write_page("Predictability of miss rates", blocks, folder / "report.html", folder / "figures")
     print(f"Mean log-likelihood of a test window, in nats, with each of {len(rates):,} series counting alike:")
     for model, mean in scores.groupby("model", sort=False).log_likelihood.mean().items():
@@ -70,7 +71,7 @@ def _predict(options: argparse.Namespace) -> None:
     from perfcast.forecast.forecaster import Forecaster, Stream
     from perfcast.forecast.settings import SeriesSettings
     from perfcast.forecast.sources import check_rates, read_rates
-    from perfcast.report.spreadsheet import write_csv
+    from perfcast.report.page.spreadsheet import write_csv
 
     model = Forecaster.load(options.model)
 

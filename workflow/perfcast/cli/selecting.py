@@ -50,9 +50,10 @@ def _select(options: argparse.Namespace) -> None:
     settings = SelectorSettings.parse(given(options, SelectorSettings.model_fields))
 
     from perfcast.output.folders import whole_folder
-    from perfcast.report import file_names, stages
-    from perfcast.report.numbers import listed
-    from perfcast.report.page import write_page
+    from perfcast.report import file_names
+    from perfcast.report.page.numbers import listed
+    from perfcast.report.page.writer import write_page
+    from perfcast.report.selection import command_page
     from perfcast.selection.select import CONTENTS, select
 
     timings, output, seconds = Path(options.timings), Path(options.output), options.seconds.split(",")
@@ -61,7 +62,7 @@ def _select(options: argparse.Namespace) -> None:
         metrics = select(
             timings, folder, settings, features, options.seed, options.algorithm, seconds, options.maximize
         )
-        blocks = stages.of_select(folder, metrics, timings, name, output)
+        blocks = command_page.blocks(folder, metrics, timings, name, output)
         answers = write_page(f"Algorithm selection for {name}", blocks, folder / "report.html", folder / "figures")
     counts = f"{metrics['instances']:,} instances, {len(metrics['algorithms'])} algorithms"
     print(f"{counts}, features {listed(metrics['features'])}\n", announce(answers, output), sep="\n")

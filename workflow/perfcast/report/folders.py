@@ -3,15 +3,21 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from perfcast.errors import PerfcastError
 from perfcast.output.folders import Contents, whole_folder
-from perfcast.report import cache, cache_needs, file_names, kernels, machines, selection, transfer, verdicts
-from perfcast.report.blocks import Answer, Block, Heading, Table
-from perfcast.report.numbers import interval, percent, plus_minus, size
-from perfcast.report.page import write_page
+from perfcast.report import file_names
+from perfcast.report.cache import needs
+from perfcast.report.cache import study as cache_study
+from perfcast.report.gemm import kernels
+from perfcast.report.machines import noise, set_up, transfer
+from perfcast.report.page.blocks import Answer, Block, Heading, Table
+from perfcast.report.page.numbers import interval, percent, plus_minus, size
+from perfcast.report.page.writer import write_page
+from perfcast.report.selection import selector, verdicts
 from perfcast.report.whole_run import write_report
 from perfcast.results import manifest
 from perfcast.results.paths import Results
@@ -37,18 +43,10 @@ def report(folder: str | Path, output: str | Path) -> str:
     """Write the folder's report again, in `output`. Returns its answers."""
     _refuse_to_change([Path(folder)], Path(output))
     with whole_folder(Path(output), Contents("report", file_names.RESULTS_FOLDER)) as staged:
-        about, written = _checked(Path(folder)), Results(staged)
+        about, new = _checked(Path(folder)), Results(staged)
         unchecked = about.get("unchecked_measurements", {})
-        write_report(
-            Path(folder),
-            about["config"],
-            about["versions"],
-            unchecked,
-            written.report,
-            written.figures,
-            written.summary,
-        )
-        return written.summary.read_text("utf-8")
+        write_report(Path(folder), about["config"], about["versions"], unchecked, new.report, new.figures, new.summary)
+        return new.summary.read_text("utf-8")
 
 
 def _labels(folders: Sequence[Path]) -> list[str]:
@@ -62,12 +60,12 @@ def _labels(folders: Sequence[Path]) -> list[str]:
     return [f"{path[-1]} {number}" for number, path in enumerate(parts, 1)]
 
 
-def _selectors(runs: Mapping[str, Run]) -> Iterator[Block]:
+def _selectors(runs: Mapping[str, Run], all_metrics: Mapping[Path, dict[str, Any]]) -> Iterator[Block]:
     rows, pairs, items = [], [], []
     for label, run in runs.items():
         for name, folder in run.timed().items():
-            if folder.selector.exists():
-                metrics, facts = selection.read_metrics(folder), read_facts(folder.table("timings"))
+            if folder.selector in all_metrics:
+                metrics, facts = all_metrics[folder.selector], read_facts(folder.table("timings"))
                 items.append(verdicts.gain(metrics, f"For {name} in {label}{kernels.forced(facts)}, "))
                 rows.append(
                     (
@@ -114,14 +112,16 @@ def _caches(runs: Mapping[str, Run]) -> Iterator[Block]:
             scores = pd.read_parquet(run.results.cache.scores)
             best = scores.groupby("model").log_likelihood.mean().idxmax()
             scores = scores[scores.model == best].set_index("series")
-            table = cache.needs_table(cache.summaries(run.results.cache, study), study)
+            table = cache_study.needs_table(cache_study.read_summaries(run.results.cache, study), study)
             table.insert(1, "Folder", label)
-            table.insert(2, "Cache", f"{cache_needs.kind(study.ways)}, {size(study.series.line_bytes)} lines")
+            table.insert(2, "Cache", f"{needs.kind(study.ways)}, {size(study.series.line_bytes)} lines")
             table["Log-likelihood"] = [
                 plus_minus(*scores.loc[name, ["log_likelihood", "low", "high"]]) for name in table.Workload
             ]
             tables.append(table)
-            described.append(f"{label}: {scores.log_likelihood.mean():.2f} by {best}, for {cache.series_text(study)}")
+            described.append(
+                f"{label}: {scores.log_likelihood.mean():.2f} by {best}, for {cache_study.series_text(study)}"
+            )
     if tables:
         yield Answer(
             "Miss rates", "The mean log-likelihood of a window over each folder's workloads, in nats, is:", described
@@ -132,15 +132,17 @@ def _caches(runs: Mapping[str, Run]) -> Iterator[Block]:
 
 
 def _comparison(runs: Mapping[str, Run]) -> Iterator[Block]:
+    timed = {f"{label}: {name}": folder for label, run in runs.items() for name, folder in run.timed().items()}
+    all_metrics = selector.read_all_metrics(timed.values())
     yield from transfer.blocks(runs)
-    yield from _selectors(runs)
+    yield from _selectors(runs, all_metrics)
     yield from _caches(runs)
     yield Heading("Machines and noise")
-    yield from machines.hardware(
+    yield from set_up.hardware(
         {f"{label}: {name}": facts for label, run in runs.items() for name, facts in run.facts().items()}
     )
-    if timed := {f"{label}: {name}": folder for label, run in runs.items() for name, folder in run.timed().items()}:
-        yield from machines.noise(timed)
+    if timed:
+        yield from noise.blocks(timed, all_metrics)
 
 
 def compare(folders: Sequence[str | Path], output: str | Path) -> str:

@@ -10,13 +10,15 @@ import pandas as pd
 from perfcast.cache.summary import Summary, summarise
 from perfcast.errors import reading_stored
 from perfcast.output.folders import Contents, whole_folder
-from perfcast.report import cache_figures as draw
-from perfcast.report import cache_needs, file_names, machines
-from perfcast.report.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
-from perfcast.report.cache_needs import ACCESSES, TOPIC
-from perfcast.report.numbers import plain, size
-from perfcast.report.page import write_page
-from perfcast.report.spreadsheet import write_csv
+from perfcast.report import file_names
+from perfcast.report.cache import figures as draw
+from perfcast.report.cache import needs
+from perfcast.report.cache.needs import ACCESSES, TOPIC
+from perfcast.report.machines import set_up
+from perfcast.report.page.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
+from perfcast.report.page.numbers import plain, size
+from perfcast.report.page.spreadsheet import write_csv
+from perfcast.report.page.writer import write_page
 from perfcast.tables import read_facts
 
 CONTENTS = Contents("report", file_names.MISS_TABLE)
@@ -37,8 +39,8 @@ def _gaps(facts: dict[str, Any]) -> list[str]:
     ]
 
 
-def _answers(run: Summary, facts: dict[str, Any]) -> Iterator[Answer]:
-    image, line_bytes, ways = run.image, run.curves.line_bytes.min(), facts["settings"]["ways"]
+def _answers(summary: Summary, facts: dict[str, Any]) -> Iterator[Answer]:
+    image, line_bytes, ways = summary.image, summary.curves.line_bytes.min(), facts["settings"]["ways"]
     subject = image["program"]
     if (processes := len(facts["processes"])) > 1:
         subject += f" (process {image['process']}, one of {processes:,})"
@@ -47,9 +49,9 @@ def _answers(run: Summary, facts: dict[str, Any]) -> Iterator[Answer]:
         yield Answer(CAVEATS, f"This is not the whole run of {image['program']}: {', and '.join(gaps)}.")
     fetches = f"{image['instructions']:,} instructions and " * bool(image["instructions"])
     yield Answer(TOPIC, f"There are {fetches}{image['data_accesses']:,} data accesses in {subject}.")
-    used = run.curves.stream[(run.curves.accesses > 0) & (run.curves.stream != "both")].unique()
-    yield from cache_needs.answers({ACCESSES[stream]: (run, stream) for stream in used}, line_bytes, ways, subject)
-    curves = {ACCESSES[stream]: run.curve(stream, line_bytes) for stream in used}
+    used = summary.curves.stream[(summary.curves.accesses > 0) & (summary.curves.stream != "both")].unique()
+    yield from needs.answers({ACCESSES[stream]: (summary, stream) for stream in used}, line_bytes, ways, subject)
+    curves = {ACCESSES[stream]: summary.curve(stream, line_bytes) for stream in used}
     sizes = next(iter(curves.values())).index
     shown = [
         cache_bytes for cache_bytes in _USUAL_SIZES if cache_bytes in sizes and len(sizes) > len(_USUAL_SIZES)
@@ -58,7 +60,7 @@ def _answers(run: Summary, facts: dict[str, Any]) -> Iterator[Answer]:
         f"{name}: {', '.join(f'{_share(curve[cache_bytes])} in {size(cache_bytes)}' for cache_bytes in shown)}"
         for name, curve in curves.items()
     ]
-    cache = f"{cache_needs.kind(ways)} with {size(line_bytes)} lines"
+    cache = f"{needs.kind(ways)} with {size(line_bytes)} lines"
     yield Answer(TOPIC, f"In a {cache}, the share of accesses that miss is:", items)
 
 
@@ -66,11 +68,11 @@ def _share(ratio: float) -> str:
     return f"{np.format_float_positional(100 * ratio, 3, unique=False, fractional=False, trim='-')}%"
 
 
-def _blocks(run: Summary, facts: dict[str, Any]) -> Iterator[Block]:
-    assert run.working_sets is not None
-    yield from _answers(run, facts)
-    ways, curves = facts["settings"]["ways"], run.curves[run.curves.accesses > 0]
-    window = facts["settings"]["window"] if run.image["instructions"] else None
+def _blocks(summary: Summary, facts: dict[str, Any]) -> Iterator[Block]:
+    assert summary.working_sets is not None
+    yield from _answers(summary, facts)
+    ways, curves = facts["settings"]["ways"], summary.curves[summary.curves.accesses > 0]
+    window = facts["settings"]["window"] if summary.image["instructions"] else None
     named = {
         f"{ACCESSES[stream]}, {size(line)} lines": (stream, line)
         for line, stream in curves[["line_bytes", "stream"]]
@@ -79,22 +81,22 @@ def _blocks(run: Summary, facts: dict[str, Any]) -> Iterator[Block]:
         .to_numpy()
     }
     yield Heading("Miss-ratio curves")
-    start = "starts empty" if run.starts_empty else "is warmed by the instructions that were skipped"
-    yield f"Each size is a {cache_needs.kind(ways)} on its own, which {start}."
-    table = pd.DataFrame({"Accesses": name, **cache_needs.cells(run, *key)} for name, key in named.items())
-    yield Table("cache-needed", cache_needs.caption(ways), table)
+    start = "starts empty" if summary.starts_empty else "is warmed by the instructions that were skipped"
+    yield f"Each size is a {needs.kind(ways)} on its own, which {start}."
+    table = pd.DataFrame({"Accesses": name, **needs.cells(summary, *key)} for name, key in named.items())
+    yield Table("cache-needed", needs.caption(ways), table)
     by_line = {f"{size(line_bytes)} lines": rows for line_bytes, rows in curves.groupby("line_bytes")}
     yield Figure(
         "miss-ratio",
-        f"Misses over all that was counted, by the size of a {cache_needs.kind(ways)}.",
+        f"Misses over all that was counted, by the size of a {needs.kind(ways)}.",
         draw.miss_ratio_curves(by_line),
     )
 
     yield Heading("Over time")
-    figure = draw.heat_maps({name: run.miss_ratios[key] for name, key in named.items()}, window)
-    yield Figure("heat-map", f"Misses by time and by the size of a {cache_needs.kind(ways)}. Dark is few.", figure)
+    figure = draw.heat_maps({name: summary.miss_ratios[key] for name, key in named.items()}, window)
+    yield Figure("heat-map", f"Misses by time and by the size of a {needs.kind(ways)}. Dark is few.", figure)
     yield Figure(
-        "working-set", "The distinct lines that each window touches.", draw.working_sets(run.working_sets, window)
+        "working-set", "The distinct lines that each window touches.", draw.working_sets(summary.working_sets, window)
     )
 
     yield Heading("Every cache")
@@ -102,21 +104,21 @@ def _blocks(run: Summary, facts: dict[str, Any]) -> Iterator[Block]:
     table = wide.map(lambda ratio: plain(ratio, ".3g")).reset_index(names=["Line", "Cache"])
     yield Table(
         "miss-ratio",
-        f"Misses per access, in a {cache_needs.kind(ways)}.",
+        f"Misses per access, in a {needs.kind(ways)}.",
         table.assign(Line=table.Line.map(size), Cache=table.Cache.map(size)),
     )
     if "machine" in facts:
         yield Heading("Machine and versions")
-        yield from machines.hardware({f"The {facts['tracer']} tracer": [facts]})
+        yield from set_up.hardware({f"The {facts['tracer']} tracer": [facts]})
 
 
 def report(table: str | Path, output: str | Path, process: int | None = None) -> str:
     """Write report.html, miss_ratio.csv and working_set.csv in `output`. Returns the report's answers."""
     with whole_folder(Path(output), CONTENTS, [Path(table)]) as folder:
         with reading_stored(table):
-            run = summarise(Path(table), process, working_sets=True)
-        assert run.working_sets is not None
-        write_csv(run.curves, folder / "miss_ratio.csv")
-        write_csv(run.working_sets.stack([0, 1]).reset_index(name="working_set_bytes"), folder / "working_set.csv")
+            summary = summarise(Path(table), process, working_sets=True)
+        assert summary.working_sets is not None
+        write_csv(summary.curves, folder / "miss_ratio.csv")
+        write_csv(summary.working_sets.stack([0, 1]).reset_index(name="working_set_bytes"), folder / "working_set.csv")
         title = f"Cache profile of {Path(table).stem}"
-        return write_page(title, _blocks(run, read_facts(table)), folder / "report.html", folder / "figures")
+        return write_page(title, _blocks(summary, read_facts(table)), folder / "report.html", folder / "figures")

@@ -5,9 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from perfcast.output.files import whole_file
-from perfcast.report import cache, gemm, machines, portfolio, selection
-from perfcast.report.blocks import CAVEATS, Answer, Block, Heading
-from perfcast.report.page import write_page
+from perfcast.report.cache import study as cache_study
+from perfcast.report.gemm import paper, portfolio
+from perfcast.report.machines import noise, set_up
+from perfcast.report.page.blocks import CAVEATS, Answer, Block, Heading
+from perfcast.report.page.writer import write_page
+from perfcast.report.selection import selector
 from perfcast.results.run import Run
 
 
@@ -19,6 +22,8 @@ def _unchecked(reasons: Mapping[str, str]) -> Iterator[Block]:
 
 def _blocks(run: Run, versions: dict[str, str], unchecked: Mapping[str, str]) -> Iterator[Block]:
     is_several = len({*run.gemm, *(machine for _, machine in run.studies)}) > 1
+    timed = run.timed()
+    all_metrics = selector.read_all_metrics(timed.values())
 
     def where(machine: str) -> tuple[str, str]:
         """For a title, and for a file's name."""
@@ -27,28 +32,28 @@ def _blocks(run: Run, versions: dict[str, str], unchecked: Mapping[str, str]) ->
     for machine, folder in run.gemm.items():
         if run.portfolio_precisions:
             yield from portfolio.blocks(
-                folder, run.portfolio_precisions, run.at_home.gemm(machine).preloading, *where(machine)
+                folder, run.portfolio_precisions, all_metrics, run.at_home.gemm(machine).preloading, *where(machine)
             )
-        yield from gemm.blocks(folder, *where(machine))
-    for (name, machine), study in run.studies.items():
+        yield from paper.blocks(folder, *where(machine))
+    for (name, machine), results in run.studies.items():
         on, suffix = where(machine)
         yield Heading(f"Study: {name}{on}")
-        yield from selection.measuring(study.table("timings"))
-        metrics = selection.read_metrics(study)
-        yield from selection.blocks(study.selector, metrics, f"Study: {name}{on}", f"study-{name}{suffix}")
-        yield selection.usage(metrics, f"Study: {name}{on}", run.at_home.study(name, machine).selector)
+        yield from selector.measuring(results.table("timings"))
+        metrics = all_metrics[results.selector]
+        yield from selector.blocks(results.selector, metrics, f"Study: {name}{on}", f"study-{name}{suffix}")
+        yield selector.usage(metrics, f"Study: {name}{on}", run.at_home.study(name, machine).selector)
     if is_several:
-        from perfcast.report import transfer  # scikit-learn takes a second to import
+        from perfcast.report.machines import transfer  # scikit-learn takes a second to import
 
         yield from transfer.blocks({"": run})
     if run.config.cache:
-        yield from cache.blocks(run.results.cache, run.config.cache)
+        yield from cache_study.blocks(run.results.cache, run.config.cache)
     yield from _unchecked(unchecked)
     yield Heading("Machines, versions and noise")
-    yield from machines.hardware(run.facts())
-    if timed := run.timed():
-        yield from machines.noise(timed)
-    yield machines.software(versions)
+    yield from set_up.hardware(run.facts())
+    if timed:
+        yield from noise.blocks(timed, all_metrics)
+    yield set_up.software(versions)
 
 
 def write_report(

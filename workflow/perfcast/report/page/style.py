@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from matplotlib.ticker import NullFormatter
 
-from perfcast.report import blocks
+from perfcast.report.page import blocks
 
 # Okabe and Ito's palette, which stays distinct with every common kind of colour blindness. Its yellow is too pale.
 BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, BLACK, GREY = PALETTE = (

@@ -1,7 +1,8 @@
-"""The parts of a report. Its sections yield them, and page.py puts them together."""
+"""The parts of a report. Its sections yield them, and writer.py puts them together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -41,3 +42,8 @@ class Table:
 
 Block = Answer | Heading | Figure | Table | str
 CAVEATS = "Before you publish"  # the topic that comes last
+
+
+def shareable(folder: Path) -> Path:
+    """A folder as an answer's `code` may name it."""
+    return Path(folder.name) if folder.is_absolute() else folder

@@ -8,11 +8,13 @@ from functools import partial
 import pandas as pd
 
 from perfcast.cache.summary import Summary, summarise
-from perfcast.report import cache_figures as draw
-from perfcast.report import cache_needs, outlook, predictability
-from perfcast.report.blocks import CAVEATS, Answer, Block, Heading, Table
-from perfcast.report.numbers import plain, size
-from perfcast.report.style import pages
+from perfcast.report.cache import figures as draw
+from perfcast.report.cache import needs, partitioning
+from perfcast.report.forecast import forecaster, predictability
+from perfcast.report.forecast.rate_figures import rates_over_time
+from perfcast.report.page.blocks import CAVEATS, Answer, Block, Heading, Table
+from perfcast.report.page.numbers import plain, size
+from perfcast.report.page.style import pages
 from perfcast.results.config import CacheStudy
 from perfcast.results.paths import CacheResults
 from perfcast.system.progress import Progress
@@ -30,7 +32,7 @@ _MOST_READERS = 8
 _ENDINGS = {None: "its end", "max_instructions": "max_instructions", "time_limit": "time_limit"}
 
 
-def summaries(folder: CacheResults, study: CacheStudy) -> dict[str, Summary]:
+def read_summaries(folder: CacheResults, study: CacheStudy) -> dict[str, Summary]:
     which, names = study.series, [workload.name for workload in study.workloads]
     read = partial(summarise, process=which.process, series=(which.stream, which.line_bytes, which.cache_bytes))
     found = {}
@@ -44,28 +46,28 @@ def summaries(folder: CacheResults, study: CacheStudy) -> dict[str, Summary]:
 def series_text(study: CacheStudy) -> str:
     which = study.series
     return (
-        f"the miss rate of {cache_needs.ACCESSES[which.stream]} in a {size(which.cache_bytes)}"
-        f" {cache_needs.kind(study.ways)} with {size(which.line_bytes)} lines,"
+        f"the miss rate of {needs.ACCESSES[which.stream]} in a {size(which.cache_bytes)}"
+        f" {needs.kind(study.ways)} with {size(which.line_bytes)} lines,"
         f" in windows of {study.window:,} instructions"
     )
 
 
-def needs_table(runs: Mapping[str, Summary], study: CacheStudy) -> pd.DataFrame:
+def needs_table(summaries: Mapping[str, Summary], study: CacheStudy) -> pd.DataFrame:
     stream, line_bytes = study.series.stream, study.series.line_bytes
     return pd.DataFrame(
         {
             "Workload": name,
-            "Miss ratio of the series": plain(run.curve(stream, line_bytes)[study.series.cache_bytes], ".3g"),
-            **cache_needs.cells(run, stream, line_bytes),
+            "Miss ratio of the series": plain(summary.curve(stream, line_bytes)[study.series.cache_bytes], ".3g"),
+            **needs.cells(summary, stream, line_bytes),
         }
-        for name, run in runs.items()
+        for name, summary in summaries.items()
     )
 
 
-def _workloads(folder: CacheResults, study: CacheStudy, runs: Mapping[str, Summary]) -> pd.DataFrame:
+def _workloads(folder: CacheResults, study: CacheStudy, summaries: Mapping[str, Summary]) -> pd.DataFrame:
     rows = []
     for workload in study.workloads:
-        facts, summary = read_facts(folder.misses(workload.name)), runs[workload.name]
+        facts, summary = read_facts(folder.misses(workload.name)), summaries[workload.name]
         process, images = summary.image["program"], facts["processes"]
         if len(images) > 1:
             share = summary.image["instructions"] / sum(image["instructions"] for image in images)
@@ -75,35 +77,37 @@ def _workloads(folder: CacheResults, study: CacheStudy, runs: Mapping[str, Summa
     return pd.DataFrame(rows, columns=["Workload", "Group", "Command", "Process", "Windows", "Traced to"])
 
 
-def _sizes(study: CacheStudy, runs: Mapping[str, Summary]) -> Iterator[Block]:
-    stream, line_bytes, cache = study.series.stream, study.series.line_bytes, cache_needs.kind(study.ways)
-    accesses = f"{cache_needs.ACCESSES[stream]} in {size(line_bytes)} lines"
-    yield Heading(cache_needs.TOPIC)
-    subject = f"the {cache_needs.ACCESSES[stream]} of each workload's traced part"
-    yield from cache_needs.answers({name: (run, stream) for name, run in runs.items()}, line_bytes, study.ways, subject)
-    yield Table("cache-needed", f"{cache_needs.caption(study.ways)} It is for {accesses}.", needs_table(runs, study))
-    curves = {name: run.curves[run.curves.line_bytes == line_bytes] for name, run in runs.items()}
+def _sizes(study: CacheStudy, summaries: Mapping[str, Summary]) -> Iterator[Block]:
+    stream, line_bytes, cache = study.series.stream, study.series.line_bytes, needs.kind(study.ways)
+    accesses = f"{needs.ACCESSES[stream]} in {size(line_bytes)} lines"
+    yield Heading(needs.TOPIC)
+    subject = f"the {needs.ACCESSES[stream]} of each workload's traced part"
+    yield from needs.answers(
+        {name: (summary, stream) for name, summary in summaries.items()}, line_bytes, study.ways, subject
+    )
+    yield Table("cache-needed", f"{needs.caption(study.ways)} It is for {accesses}.", needs_table(summaries, study))
+    curves = {name: summary.curves[summary.curves.line_bytes == line_bytes] for name, summary in summaries.items()}
     caption = f"Miss-ratio curves over all that was traced, for a {cache} with {size(line_bytes)} lines."
     yield from pages("cache-miss-ratio", caption, curves, draw.miss_ratio_curves)
-    ratios = {name: run.miss_ratios[stream, line_bytes] for name, run in runs.items()}
+    ratios = {name: summary.miss_ratios[stream, line_bytes] for name, summary in summaries.items()}
     caption = f"Misses by time and by the size of a {cache}, for {accesses}. Dark is few."
     yield from pages("cache-heat-map", caption, ratios, partial(draw.heat_maps, window=study.window))
 
 
 def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
-    runs, scores = summaries(folder, study), pd.read_parquet(folder.scores)
+    summaries, scores = read_summaries(folder, study), pd.read_parquet(folder.scores)
     groups = {workload.name: workload.group for workload in study.workloads}
     java = {name: group for name, group in groups.items() if re.search("java(?!script)|jvm", group, re.IGNORECASE)}
     others = {name: group for name, group in groups.items() if name not in java}
 
     yield Heading("Cache miss rates")
     yield f"After Jha et al. (2018). A series is {series_text(study)}. Traces are from the {study.tracer} tracer."
-    yield Table("workloads", "Workloads, and the process whose series is used.", _workloads(folder, study, runs))
+    yield Table("workloads", "Workloads, and the process whose series is used.", _workloads(folder, study, summaries))
     for number, kind, members in ((1, _JAVA, java), (2, _OTHERS, others)):
-        rates = {f"{name} ({group})": runs[name].rates for name, group in members.items()}
+        rates = {f"{name} ({group})": summaries[name].rates for name, group in members.items()}
         caption = f"Figure {number}. Miss rates over time, of {kind}."
-        yield from pages(f"cache-figure-{number}", caption, rates, partial(draw.rates_over_time, window=study.window))
-    yield from _sizes(study, runs)
+        yield from pages(f"cache-figure-{number}", caption, rates, partial(rates_over_time, window=study.window))
+    yield from _sizes(study, summaries)
 
     yield Heading("Predictability")
     yield from predictability.blocks(scores, {model: folder.model(model) for model in study.forecast.models})
@@ -119,10 +123,10 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     if any(workload.repeat for workload in study.workloads):
         yield from predictability.variation(pd.read_parquet(folder.table("variation")))
     if "mixer" in study.forecast.models:
-        yield from outlook.forecasts(folder.forecaster)
+        yield from forecaster.blocks(folder.forecaster)
     if study.partition:
-        yield from outlook.partitioning(folder.table("partitioning"))
-    if (shortest := min(len(run.rates) for run in runs.values())) < _FULL_WINDOWS:
+        yield from partitioning.blocks(folder.table("partitioning"))
+    if (shortest := min(len(summary.rates) for summary in summaries.values())) < _FULL_WINDOWS:
         yield Answer(
             CAVEATS,
             f"This is a quick study of miss rates: its shortest series has {shortest:,} windows, and start-up weighs on"

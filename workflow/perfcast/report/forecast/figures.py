@@ -1,4 +1,4 @@
-"""Figures of training, and of forecasts against what then happened."""
+"""Figures of training, of likelihoods, and of forecasts against what then happened."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from perfcast.report.style import BLUE, GREY, MARKERS, PANELS_ON_A_PAGE, SKY, VERMILION, label, panels, plain_ticks
+from perfcast.report.forecast.rate_figures import LOG_RATE
+from perfcast.report.page.style import (
+    BLUE,
+    GREY,
+    MARKERS,
+    PALETTE,
+    PANELS_ON_A_PAGE,
+    SKY,
+    VERMILION,
+    label,
+    panels,
+    plain_ticks,
+)
 
 _SHOWN_WINDOWS = 200
 
@@ -23,6 +35,31 @@ def learning_curves(curves: Mapping[str, pd.DataFrame]) -> Figure:
     return figure
 
 
+def likelihoods(groups: Mapping[str, str], scores: pd.DataFrame) -> Figure:
+    """One row a series, with a mark and an interval for each model."""
+    models = list(scores.model.unique())
+    order = list(groups)
+    figure, (axes,) = panels(1, 1, 0.5 + len(order) * max(0.075 * (len(models) + 1), 0.35))
+    for number, model in enumerate(models):
+        by_series = scores[scores.model == model].set_index("series").loc[order]
+        rows = np.arange(len(order)) + (number - (len(models) - 1) / 2) / (len(models) + 1)
+        errors = np.abs([by_series.log_likelihood - by_series.low, by_series.high - by_series.log_likelihood])
+        style = {"fmt": MARKERS[number], "color": PALETTE[number], "markersize": 4, "linewidth": 0.8}
+        axes.errorbar(by_series.log_likelihood, rows, xerr=errors, label=model, **style)
+    for row in range(0, len(order), 2):
+        axes.axhspan(row - 0.5, row + 0.5, color="#f4f4f4", zorder=0)
+    axes.set_yticks(
+        range(len(order)), [label(f"{name} ({groups[name]})" if groups[name] else name, 40) for name in order]
+    )
+    axes.set(
+        ylim=(len(order) - 0.5, -0.5), xlabel="mean log-likelihood of a test window, nats (right is more predictable)"
+    )
+    ends = scores[["log_likelihood", "low", "high"]]
+    axes.set_xlim(ends.min().min() - 0.1, ends.max().max() + 0.1)  # alike on every page
+    figure.legend(loc="outside upper center", ncols=len(models))
+    return figure
+
+
 def bands(outcomes: pd.DataFrame) -> Figure:
     by_series = list(outcomes.groupby("series", sort=False))[:PANELS_ON_A_PAGE]
     figure, axes = panels(len(by_series), 2, 1.45)
@@ -33,7 +70,7 @@ def bands(outcomes: pd.DataFrame) -> Figure:
         panel.plot(actual, ".", markersize=2.5, color="black", label="what happened")
         panel.set_title(label(name, 55), loc="left")
     figure.supxlabel("time, in windows", fontsize="medium")
-    figure.supylabel("log10 of misses per access", fontsize="medium")
+    figure.supylabel(LOG_RATE, fontsize="medium")
     figure.legend(*axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
     return figure
 

@@ -1,12 +1,14 @@
 """The report on the whole GEMM portfolio, and on the library built from it."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from perfcast.report import kernels, selection
-from perfcast.report.blocks import Answer, Block, Heading
-from perfcast.report.kernels import LIBRARY_NAMES
+from perfcast.report.gemm import kernels
+from perfcast.report.gemm.kernels import LIBRARY_NAMES
+from perfcast.report.page.blocks import Answer, Block, Heading
+from perfcast.report.selection import selector
 from perfcast.results.paths import GemmResults
 from perfcast.tables import read_facts
 
@@ -28,8 +30,15 @@ def _against_libraries(metrics: dict[str, Any], facts: dict[str, Any], topic: st
     )
 
 
-def blocks(folder: GemmResults, precisions: Sequence[str], preloading: str, on: str, suffix: str) -> Iterator[Block]:
-    """`on` ends a title and `suffix` a file's name."""
+def blocks(
+    folder: GemmResults,
+    precisions: Sequence[str],
+    all_metrics: Mapping[Path, dict[str, Any]],
+    preloading: str,
+    on: str,
+    suffix: str,
+) -> Iterator[Block]:
+    """`all_metrics` has each selector's, by its folder. `on` ends a title and `suffix` a file's name."""
     decision, topic = json.loads(folder.decision.read_text()), f"GEMM{on}"
     for precision in precisions:
         timed = folder.portfolio(precision)
@@ -37,10 +46,10 @@ def blocks(folder: GemmResults, precisions: Sequence[str], preloading: str, on: 
         yield Heading(f"GEMM{on}: every candidate, {precision}")
         if absent := " and ".join(LIBRARY_NAMES[name] for name in facts["absent_libraries"]):
             yield f"Left out, as the machine that was timed lacks it: {absent}."
-        yield from selection.measuring(timed.table("timings"))
-        metrics, setting = selection.read_metrics(timed), kernels.setting(facts, precision)
+        yield from selector.measuring(timed.table("timings"))
+        metrics, setting = all_metrics[timed.selector], kernels.setting(facts, precision)
         prefix, units = f"portfolio-{precision}{suffix}", dict.fromkeys("mkn", "elements")
-        yield from selection.blocks(timed.selector, metrics, topic, prefix, setting, units)
+        yield from selector.blocks(timed.selector, metrics, topic, prefix, setting, units)
         yield _against_libraries(metrics, facts, topic, setting)
         yield (
             "The library runs serial kernels and CARMA alone, and decides with a small tree. By the test shapes'"

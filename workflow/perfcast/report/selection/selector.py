@@ -2,86 +2,21 @@
 
 import json
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure as Drawing
 
-from perfcast.report import verdicts
-from perfcast.report.blocks import Answer, Block, Figure, Table
-from perfcast.report.numbers import interval, plain
-from perfcast.report.style import BLUE, GREY, MARKERS, PALETTE, label, panels, plain_ticks
+from perfcast.report.page.blocks import Answer, Block, Figure, Table
+from perfcast.report.page.numbers import interval, plain
+from perfcast.report.page.style import PALETTE
+from perfcast.report.selection import figures as draw
+from perfcast.report.selection import verdicts
 from perfcast.results.paths import TimingResults
-from perfcast.results.redaction import redacted
 from perfcast.tables import read_facts
 
-_MOST_DOTS = 3000
 _MOST_FEATURES = 6
-_MOST_IN_LEGEND = 24
-
-
-def _gains(algorithms: dict[str, Any]) -> Drawing:
-    gains = 100 * pd.DataFrame({name: scores["gain_over"] for name, scores in algorithms.items()}).T.sort_values(
-        "value"
-    )
-    figure, (axes,) = panels(1, 1, 0.4 + 0.22 * len(gains))
-    errors = np.abs([gains.value - gains.low, gains.high - gains.value])
-    axes.errorbar(gains.value, range(len(gains)), xerr=errors, fmt="o", color=BLUE, markersize=4)
-    axes.set_yticks(range(len(gains)), [label(name, 45) for name in gains.index])
-    axes.axvline(0, color=GREY, linestyle=":")
-    axes.set(xlabel="the selector's gain in speed over using this algorithm alone, %", ylim=(len(gains) - 0.5, -0.5))
-    return figure
-
-
-def _scale(values: pd.Series | pd.Index) -> str:
-    return "log" if 0 < 20 * values.min() < values.max() else "linear"
-
-
-def _choices(predictions: pd.DataFrame, features: list[str], units: Mapping[str, str]) -> Drawing:
-    """Each feature against the next."""
-    pairs = list(zip(features, [*features[1:], features[0]], strict=True))[: len(features) if len(features) > 2 else 1]
-    figure, axes = panels(len(pairs), 3, 3.2)
-    shown = predictions.sample(min(len(predictions), _MOST_DOTS), random_state=0)
-    names = shown.chosen.value_counts().index
-    for panel, (across, up) in zip(axes, pairs, strict=True):
-        for number, name in enumerate(names):
-            rows = shown[shown.chosen == name]
-            marker = MARKERS[(number + number // len(PALETTE)) % len(MARKERS)]
-            panel.scatter(rows[across], rows[up], s=14, marker=marker, color=PALETTE[number % len(PALETTE)])
-        scales = [_scale(shown[name]) for name in (across, up)]
-        titles = [label(f"{name} ({units[name]})" if name in units else name, 40) for name in (across, up)]
-        panel.set(xlabel=titles[0], ylabel=titles[1], xscale=scales[0], yscale=scales[1])
-        plain_ticks(panel.xaxis, panel.yaxis)
-    figure.legend(
-        axes[0].collections[:_MOST_IN_LEGEND],
-        [*map(label, names[:_MOST_IN_LEGEND])],
-        loc="outside upper center",
-        ncols=4,
-    )
-    return figure
-
-
-def _crossovers(sweep: dict[str, Any]) -> Drawing:
-    figure, axes = panels(len(sweep["lines"]), 2, 3.2 if len(sweep["lines"]) < 3 else 2.2, sharey=True)
-    seconds = [pd.DataFrame(line["seconds"], line["values"], dtype=float) for line in sweep["lines"]]
-    speeds = [100 * times.rdiv(times.min(axis=1), axis=0) for times in seconds]
-    shown = pd.concat(speeds).max().fillna(0).nlargest(len(PALETTE)).index
-    for panel, line, shares in zip(axes, sweep["lines"], speeds, strict=True):
-        for name, marker in zip(shown, MARKERS, strict=False):
-            panel.plot(shares[name], marker=marker, markersize=4, linewidth=1)
-        for limit in line["limits"]:
-            panel.axvline(limit, color=GREY, linestyle=":")
-        if shares.notna().any(axis=None):
-            panel.set_xscale(_scale(shares.index))
-        panel.set(ylim=(0, 104), title=label(" and ".join(redacted(line["where"])), 50))
-        plain_ticks(panel.xaxis)
-    figure.supxlabel(label(sweep["feature"], 60), fontsize="medium")
-    figure.supylabel("speed as a share of the fastest's, %", fontsize="medium")
-    figure.legend(axes[0].lines[: len(shown)], [*map(label, shown)], loc="outside upper center", ncols=4)
-    return figure
 
 
 def read_metrics(timed: TimingResults) -> dict[str, Any]:
@@ -92,6 +27,11 @@ def read_metrics(timed: TimingResults) -> dict[str, Any]:
     from perfcast.selection.select import score_again  # scikit-learn takes a second to import
 
     return score_again(timed.selector, timed.table("timings"))
+
+
+def read_all_metrics(folders: Iterable[TimingResults]) -> dict[Path, dict[str, Any]]:
+    """The metrics of each selector in these folders, by the selector's folder. The paper's pair has none."""
+    return {timed.selector: read_metrics(timed) for timed in folders if timed.selector.exists()}
 
 
 def blocks(
@@ -127,15 +67,17 @@ def blocks(
     )
     yield Table(f"{prefix}-selection", verdicts.led(setting, "what selection is worth."), table)
     by_use = sorted(metrics["algorithms"].items(), key=lambda named: -named[1]["chosen"])
-    each = [(name, plain(scores["chosen"]), interval(scores["gain_over"])) for name, scores in by_use]
-    table = pd.DataFrame(each, columns=["Algorithm", "Times chosen", "Selector's gain over it"])
+    by_algorithm = [(name, plain(scores["chosen"]), interval(scores["gain_over"])) for name, scores in by_use]
+    table = pd.DataFrame(by_algorithm, columns=["Algorithm", "Times chosen", "Selector's gain over it"])
     yield Table(f"{prefix}-algorithms", verdicts.led(setting, "each algorithm on the held-out instances."), table)
     yield Figure(
-        f"{prefix}-gains", verdicts.led(setting, "the selector against each algorithm."), _gains(metrics["algorithms"])
+        f"{prefix}-gains",
+        verdicts.led(setting, "the selector against each algorithm."),
+        draw.gains(metrics["algorithms"]),
     )
     if metrics["sweep"]:
         caption = f"Up to {len(PALETTE)} algorithms along the sweep. The saved selector switches at any dotted lines."
-        yield Figure(f"{prefix}-crossovers", caption, _crossovers(metrics["sweep"]))
+        yield Figure(f"{prefix}-crossovers", caption, draw.crossovers(metrics["sweep"]))
         return
     varied = [
         name for name in predictions.select_dtypes("number") if name != "instance" and predictions[name].nunique() > 2
@@ -144,7 +86,7 @@ def blocks(
         yield Figure(
             f"{prefix}-choices",
             "Which algorithm was chosen for each held-out instance.",
-            _choices(predictions, varied[:3], units or {}),
+            draw.choices(predictions, varied[:3], units or {}),
         )
 
 

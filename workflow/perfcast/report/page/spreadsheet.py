@@ -7,7 +7,7 @@ from typing import TextIO
 
 import pandas as pd
 
-from perfcast.report.numbers import Number
+from perfcast.report.page.numbers import Number
 
 
 def _inert(cell: object) -> object:

@@ -11,11 +11,10 @@ import pandas as pd
 from perfcast.forecast.file_names import LEARNING_CURVE
 from perfcast.forecast.scores import FEWEST_IN_GROUP, difference, interval
 from perfcast.forecast.series import BINS
-from perfcast.report import cache_figures
-from perfcast.report import forecast_figures as draw
-from perfcast.report.blocks import Answer, Block, Figure, Table
-from perfcast.report.numbers import listed, percent, plain, plus_minus
-from perfcast.report.style import pages
+from perfcast.report.forecast import figures as draw
+from perfcast.report.page.blocks import Answer, Block, Figure, Table
+from perfcast.report.page.numbers import listed, percent, plain, plus_minus
+from perfcast.report.page.style import pages
 
 TOPIC = "Predictability"
 _UNINFORMED = ("uniform", "marginal")
@@ -107,9 +106,7 @@ def figures(name: str, caption: str, scores: pd.DataFrame, labels: Mapping[str, 
     informed = scores[(scores.model != "uniform") | (scores.model.nunique() == 1)]
     means = informed.groupby("series").log_likelihood.mean()
     ordered = dict(sorted(labels.items(), key=lambda labelled: (labelled[1], -means[labelled[0]])))
-    yield from pages(
-        name, f"{caption} Uniform scores -5.545.", ordered, partial(cache_figures.likelihoods, scores=informed)
-    )
+    yield from pages(name, f"{caption} Uniform scores -5.545.", ordered, partial(draw.likelihoods, scores=informed))
 
 
 def groups(scores: pd.DataFrame, labels: Mapping[str, str], programs: Mapping[str, str]) -> Iterator[Block]:

@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from perfcast.gemm import transfer as gemm
-from perfcast.report.blocks import Answer, Block, Heading, Table
-from perfcast.report.numbers import Number, interval, percent
+from perfcast.report.page.blocks import Answer, Block, Heading, Table
+from perfcast.report.page.numbers import Number, interval, percent
 from perfcast.results.run import Run
 from perfcast.selection import transfer
 
@@ -17,6 +17,14 @@ _TOPIC = "From one machine to another"
 
 def _pair(precision: str, trained: Any, tested: Any) -> Number:
     return percent(gemm.pair_loss(trained, tested, precision))
+
+
+def _portfolio(trained: Any, tested: Any) -> Number:
+    return interval(gemm.portfolio_loss(trained, tested))
+
+
+def _command_study(trained: Any, tested: Any) -> Number:
+    return interval(transfer.loss(trained, tested))
 
 
 def _matrix(name: str, subject: str, folders: Mapping[str, Any], loss: Callable[[Any, Any], Number]) -> Iterator[Block]:
@@ -36,29 +44,23 @@ def _matrix(name: str, subject: str, folders: Mapping[str, Any], loss: Callable[
 
 def blocks(runs: Mapping[str, Run]) -> Iterator[Block]:
     """Machines are named with their run's label, unless that is empty."""
-    studies: dict[tuple[str, str], tuple[Callable[[Any, Any], Number], dict[str, Any]]] = {}
+    matrices: dict[tuple[str, str], tuple[Callable[[Any, Any], Number], dict[str, Any]]] = {}
 
     def add(name: str, subject: str, loss: Callable[[Any, Any], Number], label: str, machine: str, folder: Any) -> None:
-        studies.setdefault((name, subject), (loss, {}))[1]["/".join(filter(None, [label, machine]))] = folder
+        matrices.setdefault((name, subject), (loss, {}))[1]["/".join(filter(None, [label, machine]))] = folder
 
     for label, run in runs.items():
         for machine, folder in run.gemm.items():
             for precision in run.portfolio_precisions:
-                naming = f"portfolio-{precision}", f"GEMM in {precision}"
-                add(
-                    *naming,
-                    lambda *two: interval(gemm.portfolio_loss(*two)),
-                    label,
-                    machine,
-                    folder.portfolio(precision),
-                )
+                name, subject = f"portfolio-{precision}", f"GEMM in {precision}"
+                add(name, subject, _portfolio, label, machine, folder.portfolio(precision))
             for precision in run.pair_precisions:
-                naming = f"gemm-{precision}", f"The paper's pair in {precision}"
-                add(*naming, partial(_pair, precision), label, machine, folder)
-        for (name, machine), study in run.studies.items():
-            add(f"study-{name}", name, lambda *two: interval(transfer.loss(*two)), label, machine, study)
+                name, subject = f"gemm-{precision}", f"The paper's pair in {precision}"
+                add(name, subject, partial(_pair, precision), label, machine, folder)
+        for (name, machine), timed in run.studies.items():
+            add(f"study-{name}", name, _command_study, label, machine, timed)
 
-    if shared := {key: comparison for key, comparison in studies.items() if len(comparison[1]) > 1}:
+    if shared := {key: matrix for key, matrix in matrices.items() if len(matrix[1]) > 1}:
         yield Heading(_TOPIC)
         yield (
             "Each row's selector is scored on each column's test instances, and picks among the algorithms that both"

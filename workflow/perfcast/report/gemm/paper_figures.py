@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 
-from perfcast.report.style import BLUE, GREEN, GREY, ORANGE, VERMILION, panels
+from perfcast.report.page.style import BLUE, GREEN, GREY, ORANGE, VERMILION, panels
 
 _VIEWS = (-55, 125)  # the cube from opposite sides
 

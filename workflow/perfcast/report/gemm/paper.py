@@ -1,4 +1,4 @@
-"""The GEMM study's part of the report: Spillinger et al.'s tables and figures, for this machine."""
+"""The report on the paper's pair of algorithms: Spillinger et al.'s tables and figures, for this machine."""
 
 import json
 from collections.abc import Iterator
@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from perfcast.report import gemm_figures as draw
-from perfcast.report import kernels, verdicts
-from perfcast.report.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
-from perfcast.report.kernels import LIBRARY_NAMES
-from perfcast.report.numbers import Number, percent
+from perfcast.report.gemm import kernels
+from perfcast.report.gemm import paper_figures as draw
+from perfcast.report.gemm.kernels import LIBRARY_NAMES
+from perfcast.report.page.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
+from perfcast.report.page.numbers import Number, percent
+from perfcast.report.selection import verdicts
 from perfcast.results.paths import GemmResults
 from perfcast.selection.evaluation import evaluate
 from perfcast.selection.problem import Problem
@@ -125,14 +126,14 @@ def _figures(folder: GemmResults, precision: str, test: pd.DataFrame, blas: str,
 
 def blocks(folder: GemmResults, on: str, suffix: str) -> Iterator[Block]:
     """`on` ends a title and `suffix` a file's name."""
-    facts, study = (read_facts(folder.table("timings")), json.loads((folder.paper / "metrics.json").read_text()))
-    blas, protocol = LIBRARY_NAMES[study["blas"]], facts["protocol"]
-    for precision, metrics in study["precisions"].items():
+    facts, stored = (read_facts(folder.table("timings")), json.loads((folder.paper / "metrics.json").read_text()))
+    blas, protocol = LIBRARY_NAMES[stored["blas"]], facts["protocol"]
+    for precision, metrics in stored["precisions"].items():
         test = (
             _read(folder, precision, "shapes").query("split == 'test'").merge(_read(folder, precision, "predictions"))
         )
         yield Answer(
-            f"The paper's two algorithms{on}", answer(test, blas, kernels.setting(facts, precision, [study["blas"]]))
+            f"The paper's two algorithms{on}", answer(test, blas, kernels.setting(facts, precision, [stored["blas"]]))
         )
         yield Heading(f"GEMM{on}: {blas} or CARMA, {precision}")
         used = (metrics["training_shapes"], metrics["test_shapes"], protocol["trials"], protocol["min_seconds"])
@@ -143,7 +144,7 @@ def blocks(folder: GemmResults, on: str, suffix: str) -> Iterator[Block]:
             )
         yield (
             f"After Spillinger et al. (2015), with {settings}. A shape's speed is its best trial's. The SVM's gamma is"
-            f" {metrics['gamma']:.3g}. Both algorithms call {facts['set_up']['libraries'][study['blas']]}."
+            f" {metrics['gamma']:.3g}. Both algorithms call {facts['set_up']['libraries'][stored['blas']]}."
         )
         prefix = f"gemm-{precision}{suffix}"
         yield from _tables(folder.root.name, facts, metrics, blas, prefix)

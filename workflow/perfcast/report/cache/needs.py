@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Mapping
 
 from perfcast.cache.summary import Need, Summary
-from perfcast.report.blocks import Answer
-from perfcast.report.numbers import Number, listed, plain, size
+from perfcast.report.page.blocks import Answer
+from perfcast.report.page.numbers import Number, listed, plain, size
 
 TOPIC = "Cache size"
 AVOIDABLE = 0.001  # misses an access, with which a cache is large enough
@@ -29,13 +29,13 @@ def _size_range(need: Need) -> str:
     return f"between {low if low_unit == unit else f'{low} {low_unit}'} and {high} {unit}"
 
 
-def cells(run: Summary, stream: str, line_bytes: int) -> dict[str, Number]:
+def cells(summary: Summary, stream: str, line_bytes: int) -> dict[str, Number]:
     found = {}
     for share in (0.01, AVOIDABLE, 0.0001):
-        need = run.need(stream, line_bytes, share)
+        need = summary.need(stream, line_bytes, share)
         too_small, enough = need.too_small or math.nan, need.enough or math.nan
         found[f"For 1 in {1 / share:,.0f} accesses"] = Number(_size_range(need), enough, "bytes", too_small, enough)
-    return found | {"Least miss ratio": plain(run.curve(stream, line_bytes).min(), ".3g")}
+    return found | {"Least miss ratio": plain(summary.curve(stream, line_bytes).min(), ".3g")}
 
 
 def _unsettled(need: Need, sizes: list[int]) -> str:
@@ -46,16 +46,16 @@ def _unsettled(need: Need, sizes: list[int]) -> str:
     return f"not known, as a cache above {size(sizes[-1])} may or may not save misses"
 
 
-def answers(runs: Mapping[str, tuple[Summary, str]], line_bytes: int, ways: int, subject: str) -> Iterator[Answer]:
-    """Each name stands for a run and one of its streams. `subject` says what was counted."""
+def answers(summaries: Mapping[str, tuple[Summary, str]], line_bytes: int, ways: int, subject: str) -> Iterator[Answer]:
+    """Each name stands for a summary and one of its streams. `subject` says what was counted."""
     enough: dict[Need, list[str]] = {}
     unsettled: dict[str, list[str]] = {}
-    for name, (run, stream) in runs.items():
-        need = run.need(stream, line_bytes, AVOIDABLE)
+    for name, (summary, stream) in summaries.items():
+        need = summary.need(stream, line_bytes, AVOIDABLE)
         if need.enough:
             enough.setdefault(need, []).append(name)
         else:
-            unsettled.setdefault(_unsettled(need, sorted(run.curve(stream, line_bytes).index)), []).append(name)
+            unsettled.setdefault(_unsettled(need, sorted(summary.curve(stream, line_bytes).index)), []).append(name)
     cache = f"{kind(ways)} with {size(line_bytes)} lines"
     if enough:
         yield Answer(

@@ -1,0 +1,1 @@
+"""The cache study's part of the report, and the parts that the report on one miss table shares."""

@@ -1,0 +1,1 @@
+"""How predictable miss rates are, for `forecast` and for the cache study."""

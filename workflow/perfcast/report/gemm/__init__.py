@@ -1,0 +1,1 @@
+"""The GEMM study's part of the report."""

@@ -1,0 +1,1 @@
+"""What a selector is worth, for `select` and for every study that trains one."""
