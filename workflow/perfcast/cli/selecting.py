@@ -50,8 +50,8 @@ def _select(options: argparse.Namespace) -> None:
     settings = SelectorSettings.parse(given(options, SelectorSettings.model_fields))
 
     from perfcast.output.folders import whole_folder
+    from perfcast.output.name_lists import listed
     from perfcast.report import file_names
-    from perfcast.report.page.numbers import listed
     from perfcast.report.page.writer import write_page
     from perfcast.report.selection import command_page
     from perfcast.selection.select import CONTENTS, select

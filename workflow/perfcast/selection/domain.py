@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from perfcast.output.name_lists import listed
 from perfcast.selection.encoding import Encoding
 from perfcast.user_input import user_table
 
 _MOST_LABELS = 1000  # a feature with more, or with one for each instance, is a name and takes any
-_SHOWN = 12
 
 
 class Doubt(NamedTuple):
@@ -36,7 +36,7 @@ def _choices(word: str, known: Iterable[str]) -> str:
     known = list(known)
     if close := difflib.get_close_matches(word, known, 1):
         return f"Did you mean {close[0]}?"
-    return f"It knows {', '.join(known[:_SHOWN])}" + f" and {len(known) - _SHOWN:,} more" * (len(known) > _SHOWN)
+    return f"It knows {listed(known)}"
 
 
 @dataclass(frozen=True)

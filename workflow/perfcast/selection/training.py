@@ -2,6 +2,8 @@
 
 import itertools
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -77,18 +79,24 @@ def train(problem: Problem, settings: SelectorSettings, seed: int, sweep: Sweep 
     seconds = completed(encoded, problem.seconds(), seed)
     regret, excess = regrets(seconds, problem.objective), costs(seconds, problem.objective)
     excess = excess - excess.min(axis=1, keepdims=True)
-    base = problem.algorithms, encoding.features(), encoding, excess.mean(axis=0).tolist(), Domain.of(problem.features)
+    mean_regrets = excess.mean(axis=0).tolist()
+    without_model = Selector(
+        problem.algorithms, encoding.features(), encoding, mean_regrets, Domain.of(problem.features)
+    )
+
+    def single_best(reason: str) -> Selector:
+        return replace(without_model, choices={"model": "single best", "reason": reason})
+
     if sweep and settings.model == "auto":
         crossovers = Crossovers.fit(sweep, problem.features, seconds)
         if len(crossovers.algorithms()) > 1:
-            return Selector(
-                base[0], [sweep.feature, *sweep.by], *base[2:], crossovers=crossovers, choices={"model": "crossovers"}
-            )
-        return Selector(*base, choices={"model": "single best", "reason": "no crossover stands out from the noise"})
+            features = [sweep.feature, *sweep.by]
+            return replace(without_model, features=features, crossovers=crossovers, choices={"model": "crossovers"})
+        return single_best("no crossover stands out from the noise")
     if not encoding.columns:
-        return Selector(*base, choices={"model": "single best", "reason": "no feature varies"})
+        return single_best("no feature varies")
     if len(encoded) < MIN_INSTANCES:
-        return Selector(*base, choices={"model": "single best", "reason": "too little data"})
+        return single_best("too little data")
 
     count, most = min(len(encoded), _MOST_VALIDATING), min(_MOST_FITTING, _FITTING_CELLS // regret.shape[1])
     has_svm = settings.model == "svm" or (settings.model == "auto" and regret.shape[1] <= _MOST_PAIRED_ALGORITHMS)
@@ -106,9 +114,7 @@ def train(problem: Problem, settings: SelectorSettings, seed: int, sweep: Sweep 
 
     scores, leaf = {}, _LEAVES[0]
     if settings.model != "svm":
-        by_leaf = {
-            size: held_out(lambda rows, size=size: forest(rows, size, settings.trees // 5 + 1)) for size in _LEAVES
-        }  # type: ignore[misc]
+        by_leaf = {size: held_out(partial(forest, leaf=size, trees=settings.trees // 5 + 1)) for size in _LEAVES}
         leaf = _settle({size: _losses(by_leaf[size], regret[:count]) for size in _LEAVES})
         scores["forest"] = by_leaf[leaf]
     if has_svm:
@@ -116,11 +122,11 @@ def train(problem: Problem, settings: SelectorSettings, seed: int, sweep: Sweep 
     weights, losses = _blend(scores, regret[:count])
     single = _held_out(count, lambda train, test: np.tile(excess[train].mean(axis=0), (len(test), 1)))
     if losses.mean() >= _losses(single, regret[:count]).mean():
-        return Selector(*base, choices={"model": "single best", "reason": "no model beat it in cross-validation"})
+        return single_best("no model beat it in cross-validation")
 
     everything = np.arange(len(encoded))
-    return Selector(
-        *base,
+    return replace(
+        without_model,
         forest=forest(everything, leaf, settings.trees) if "forest" in weights else None,
         pairwise=pairwise(everything) if "pairwise" in weights else None,
         weights=weights,

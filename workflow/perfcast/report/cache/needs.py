@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator, Mapping
 
 from perfcast.cache.summary import Need, Summary
+from perfcast.output.name_lists import listed
 from perfcast.report.page.blocks import Answer
-from perfcast.report.page.numbers import Number, listed, plain, size
+from perfcast.report.page.numbers import Number, plain, size
 
 TOPIC = "Cache size"
 AVOIDABLE = 0.001  # misses an access, with which a cache is large enough

@@ -11,9 +11,10 @@ import pandas as pd
 from perfcast.forecast.file_names import LEARNING_CURVE
 from perfcast.forecast.scores import FEWEST_IN_GROUP, difference, interval
 from perfcast.forecast.series import BINS
+from perfcast.output.name_lists import listed
 from perfcast.report.forecast import figures as draw
 from perfcast.report.page.blocks import Answer, Block, Figure, Table
-from perfcast.report.page.numbers import listed, percent, plain, plus_minus
+from perfcast.report.page.numbers import percent, plain, plus_minus
 from perfcast.report.page.style import pages
 
 TOPIC = "Predictability"

@@ -1,10 +1,8 @@
 """A number reads as text in a page, and keeps its full value for CSV."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-
-_MOST_NAMES = 12
 
 
 @dataclass(frozen=True)
@@ -45,8 +43,3 @@ def size(count: float) -> Number:
     """Bytes, as 32 KiB."""
     power = min(int(math.log2(max(count, 1))) // 10, 4)
     return Number(f"{count / 1024**power:.4g} {('B', 'KiB', 'MiB', 'GiB', 'TiB')[power]}", count, "bytes")
-
-
-def listed(names: Iterable[str]) -> str:
-    names = list(names)
-    return ", ".join(names[:_MOST_NAMES]) + f" and {len(names) - _MOST_NAMES:,} more" * (len(names) > _MOST_NAMES)

@@ -4,8 +4,9 @@ from bisect import bisect
 from collections.abc import Iterator
 from typing import Any
 
+from perfcast.output.name_lists import listed
 from perfcast.report.page.blocks import Answer
-from perfcast.report.page.numbers import interval, listed
+from perfcast.report.page.numbers import interval
 from perfcast.results.redaction import redacted
 
 _NEGLIGIBLE_GAIN, _CLEAR_GAIN = 0.01, 0.05
