@@ -136,12 +136,13 @@ def test_a_pair_that_differs():
 
 def test_a_forced_kernel_is_named_in_each_sentence_with_a_ratio(version_1, tmp_path):
     folder = Results(shutil.copytree(version_1, tmp_path / "first")).gemm("local")
-    table = folder.portfolio("float64").table("timings")
+    timed = folder.portfolio("float64")
+    table = timed.table("timings")
     facts = read_facts(table)
     assert re.fullmatch(r" with OpenBLAS on its \w+ kernels", kernels.forced(facts))
     facts["set_up"]["forced_kernels"] = {"openblas": "OPENBLAS_CORETYPE=Haswell"}
     write_table(table, pd.read_parquet(table), facts)
-    metrics = selector.read_all_metrics([folder.portfolio("float64")])
+    metrics = {timed.selector: selector.read_metrics(timed)}
     sentences = re.split(r"(?<=\.) (?=[A-Z])", said(portfolio.blocks(folder, ["float64"], metrics, "", "", "")))
     ratios = [sentence for sentence in sentences if re.search("times OpenBLAS|always using|worth it", sentence)]
     assert len(ratios) == 2

@@ -133,7 +133,10 @@ def _caches(runs: Mapping[str, Run]) -> Iterator[Block]:
 
 def _comparison(runs: Mapping[str, Run]) -> Iterator[Block]:
     timed = {f"{label}: {name}": folder for label, run in runs.items() for name, folder in run.timed().items()}
-    all_metrics = selector.read_all_metrics(timed.values())
+    # The paper's pair has no selector.
+    all_metrics = {
+        folder.selector: selector.read_metrics(folder) for folder in timed.values() if folder.selector.exists()
+    }
     yield from transfer.blocks(runs)
     yield from _selectors(runs, all_metrics)
     yield from _caches(runs)

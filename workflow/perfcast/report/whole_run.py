@@ -22,8 +22,8 @@ def _unchecked(reasons: Mapping[str, str]) -> Iterator[Block]:
 
 def _blocks(run: Run, versions: dict[str, str], unchecked: Mapping[str, str]) -> Iterator[Block]:
     is_several = len({*run.gemm, *(machine for _, machine in run.studies)}) > 1
-    timed = run.timed()
-    all_metrics = selector.read_all_metrics(timed.values())
+    portfolios = [folder.portfolio(precision) for folder in run.gemm.values() for precision in run.portfolio_precisions]
+    all_metrics = {results.selector: selector.read_metrics(results) for results in (*portfolios, *run.studies.values())}
 
     def where(machine: str) -> tuple[str, str]:
         """For a title, and for a file's name."""
@@ -51,7 +51,7 @@ def _blocks(run: Run, versions: dict[str, str], unchecked: Mapping[str, str]) ->
     yield from _unchecked(unchecked)
     yield Heading("Machines, versions and noise")
     yield from set_up.hardware(run.facts())
-    if timed:
+    if timed := run.timed():
         yield from noise.blocks(timed, all_metrics)
     yield set_up.software(versions)
 

@@ -2,7 +2,7 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +27,6 @@ def read_metrics(timed: TimingResults) -> dict[str, Any]:
     from perfcast.selection.select import score_again  # scikit-learn takes a second to import
 
     return score_again(timed.selector, timed.table("timings"))
-
-
-def read_all_metrics(folders: Iterable[TimingResults]) -> dict[Path, dict[str, Any]]:
-    """The metrics of each selector in these folders, by the selector's folder. The paper's pair has none."""
-    return {timed.selector: read_metrics(timed) for timed in folders if timed.selector.exists()}
 
 
 def blocks(
