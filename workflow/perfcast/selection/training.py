@@ -2,6 +2,8 @@
 
 import itertools
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
@@ -77,18 +79,24 @@ def train(problem: Problem, settings: SelectorSettings, seed: int, sweep: Sweep 
     seconds = completed(encoded, problem.seconds(), seed)
     regret, excess = regrets(seconds, problem.objective), costs(seconds, problem.objective)
     excess = excess - excess.min(axis=1, keepdims=True)
-    base = problem.algorithms, encoding.features(), encoding, excess.mean(axis=0).tolist(), Domain.of(problem.features)
+    mean_regrets = excess.mean(axis=0).tolist()
+    without_model = Selector(
+        problem.algorithms, encoding.features(), encoding, mean_regrets, Domain.of(problem.features)
+    )
+
+    def single_best(reason: str) -> Selector:
+        return replace(without_model, choices={"model": "single best", "reason": reason})
+
     if sweep and settings.model == "auto":
         crossovers = Crossovers.fit(sweep, problem.features, seconds)
         if len(crossovers.algorithms()) > 1:
-            return Selector(
-                base[0], [sweep.feature, *sweep.by], *base[2:], crossovers=crossovers, choices={"model": "crossovers"}
-            )
-        return Selector(*base, choices={"model": "single best", "reason": "no crossover stands out from the noise"})
+            features = [sweep.feature, *sweep.by]
+            return replace(without_model, features=features, crossovers=crossovers, choices={"model": "crossovers"})
+        return single_best("no crossover stands out from the noise")
     if not encoding.columns:
-        return Selector(*base, choices={"model": "single best", "reason": "no feature varies"})
+        return single_best("no feature varies")
     if len(encoded) < MIN_INSTANCES:
-        return Selector(*base, choices={"model": "single best", "reason": "too little data"})
+        return single_best("too little data")
 
     count, most = min(len(encoded), _MOST_VALIDATING), min(_MOST_FITTING, _FITTING_CELLS // regret.shape[1])
     has_svm = settings.model == "svm" or (settings.model == "auto" and regret.shape[1] <= _MOST_PAIRED_ALGORITHMS)
@@ -106,19 +114,19 @@ def train(problem: Problem, settings: SelectorSettings, seed: int, sweep: Sweep 
 
     scores, leaf = {}, _LEAVES[0]
     if settings.model != "svm":
-        by_leaf = {own: held_out(lambda rows, own=own: forest(rows, own, settings.trees // 5 + 1)) for own in _LEAVES}  # type: ignore[misc]
-        leaf = _settle({own: _losses(by_leaf[own], regret[:count]) for own in _LEAVES})
+        by_leaf = {size: held_out(partial(forest, leaf=size, trees=settings.trees // 5 + 1)) for size in _LEAVES}
+        leaf = _settle({size: _losses(by_leaf[size], regret[:count]) for size in _LEAVES})
         scores["forest"] = by_leaf[leaf]
     if has_svm:
         scores["pairwise"] = held_out(pairwise)
     weights, losses = _blend(scores, regret[:count])
     single = _held_out(count, lambda train, test: np.tile(excess[train].mean(axis=0), (len(test), 1)))
     if losses.mean() >= _losses(single, regret[:count]).mean():
-        return Selector(*base, choices={"model": "single best", "reason": "no model beat it in cross-validation"})
+        return single_best("no model beat it in cross-validation")
 
     everything = np.arange(len(encoded))
-    return Selector(
-        *base,
+    return replace(
+        without_model,
         forest=forest(everything, leaf, settings.trees) if "forest" in weights else None,
         pairwise=pairwise(everything) if "pairwise" in weights else None,
         weights=weights,
@@ -128,16 +136,16 @@ def train(problem: Problem, settings: SelectorSettings, seed: int, sweep: Sweep 
 
 def _blend(scores: dict[str, np.ndarray], regret: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
     """Each model's weight, and the blend's losses. Scores are scaled by how much they differ between algorithms."""
-    scales = {name: float(np.sqrt(own.var(axis=1).mean())) or 1.0 for name, own in scores.items()}
+    scales = {name: float(np.sqrt(values.var(axis=1).mean())) or 1.0 for name, values in scores.items()}
     shares = (
         [{"forest": 1 - share, "pairwise": share} for share in _SVM_SHARES]
         if len(scores) > 1
         else [dict.fromkeys(scores, 1.0)]
     )
-    options = [{name: share / scales[name] for name, share in own.items() if share} for own in shares]
+    options = [{name: share / scales[name] for name, share in blend.items() if share} for blend in shares]
     losses = {
-        number: _losses(np.sum([weight * scores[name] for name, weight in own.items()], axis=0), regret)
-        for number, own in enumerate(options)
+        number: _losses(np.sum([weight * scores[name] for name, weight in weights.items()], axis=0), regret)
+        for number, weights in enumerate(options)
     }
     best = _settle(losses)
     return options[best], losses[best]

@@ -14,10 +14,10 @@ import matplotlib.style
 from perfcast import __version__
 from perfcast.output.files import whole_file
 from perfcast.output.folders import Contents, whole_folder
-from perfcast.report.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
-from perfcast.report.numbers import Number
-from perfcast.report.spreadsheet import write_csv
-from perfcast.report.style import STYLE
+from perfcast.report.page.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
+from perfcast.report.page.numbers import Number
+from perfcast.report.page.spreadsheet import write_csv
+from perfcast.report.page.style import STYLE
 from perfcast.system.progress import Progress
 
 _DPI = 130
@@ -62,9 +62,9 @@ def _for_the_terminal(answers: dict[str, list[Answer]]) -> Iterator[str]:
             text, _TERMINAL_WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
         )
 
-    for topic, own in answers.items():
+    for topic, on_topic in answers.items():
         yield topic
-        for answer in own:
+        for answer in on_topic:
             yield wrapped(answer.text, "  ")
             yield from (wrapped(item, "  - ") for item in answer.items)
             yield from (f"      {line}" for line in (answer.terminal_code or answer.code).splitlines())
@@ -81,10 +81,10 @@ def write_page(title: str, blocks: Iterable[Block], output: Path, figures: Path)
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables have the name in full
         rendered = list(_rendered(blocks, folder, answers))
-    answers = dict(sorted(answers.items(), key=lambda own: own[0] == CAVEATS))
+    answers = dict(sorted(answers.items(), key=lambda by_topic: by_topic[0] == CAVEATS))
     environment = jinja2.Environment(autoescape=True, trim_blocks=True)
     environment.tests["figure"] = lambda cell: isinstance(cell, Number)
-    template = environment.from_string(Path(__file__).with_suffix(".html").read_text("utf-8"))
+    template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
     with whole_file(output) as staged:
         staged.write_text(template.render(title=title, answers=answers, blocks=rendered, version=__version__), "utf-8")
     return "\n".join(_for_the_terminal(answers))
