@@ -57,7 +57,7 @@ class GemmResults(TimingResults):
 
     @property
     def preloading(self) -> str:
-        """The command that runs a program with the library, from the study's folder."""
+        """The command that runs a program with the library, from the working folder."""
         library = self.library["library"]
         if " " not in str(library):  # which LD_PRELOAD would split at
             return f"LD_PRELOAD=$PWD/{library} PROGRAM"

@@ -1,1 +1,1 @@
-"""The machine, its processes and threads, and where perfcast lies on it."""
+"""The machine, its processes and threads, and progress on its terminal."""

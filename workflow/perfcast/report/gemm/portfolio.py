@@ -61,6 +61,6 @@ def blocks(
         topic,
         "In an algorithm's name, t2 is two threads and d1 one level of CARMA's recursion. A whole program can gain much"
         " less than a loop does, or run slower, so time yours with and without the library. To preload it on"
-        f" {facts['machine']['cpu']}, from the study's folder:",
+        f" {facts['machine']['cpu']}, from the working folder:",
         code=preloading,
     )

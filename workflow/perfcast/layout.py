@@ -1,9 +1,9 @@
-"""Where the files that ship with perfcast lie, in a checkout or a wheel, and where it keeps what it builds."""
+"""Where the files that ship with perfcast lie, and where it keeps what it builds. Users' Snakefiles import ROOT."""
 
 import os
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parent
 ROOT = PACKAGE / "share" if (PACKAGE / "share").is_dir() else PACKAGE.parents[1]
 KERNELS = ROOT / "kernels"
 
