@@ -19,11 +19,11 @@ from perfcast.forecast import training_loop
 from perfcast.forecast.series import Series
 from perfcast.forecast.settings import ForecastSettings, Split
 series = Series.from_rates("s", np.load(sys.argv[1]), Split())
-own = ForecastSettings().training(sys.argv[2])
-steps = int(0.7 * len(series.bins)) // (own.batch * own.unroll)
+training = ForecastSettings().training(sys.argv[2])
+steps = int(0.7 * len(series.bins)) // (training.batch * training.unroll)
 with training_loop.repeatable("auto") as device:
     start = time.perf_counter()
-    training_loop.train(sys.argv[2], [series], own.model_copy(update={"steps": steps, "validate_every": steps}), 0, device)
+    training_loop.train(sys.argv[2], [series], training.model_copy(update={"steps": steps, "validate_every": steps}), 0, device)
 peak = open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]
 print(time.perf_counter() - start, int(peak) / 1024, file=sys.stderr)
 """

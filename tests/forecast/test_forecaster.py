@@ -122,7 +122,7 @@ def test_series_that_differ_in_case_alone(tmp_path, has_windows):
 def test_rows_are_put_in_window_order(tmp_path):
     (tmp_path / "r.csv").write_text("series,window,miss_rate\na,1,0.2\nb,7,1\na,0,0.1\n")
     rates = read_rates([tmp_path / "r.csv"], SeriesSettings())
-    assert {name: own.tolist() for name, own in rates.items()} == {"a": [0.1, 0.2], "b": [1]}
+    assert {name: values.tolist() for name, values in rates.items()} == {"a": [0.1, 0.2], "b": [1]}
 
 
 @pytest.mark.parametrize(

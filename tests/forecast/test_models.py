@@ -77,9 +77,9 @@ def test_scores_are_a_distribution_that_ignores_later_windows(model):
     network = untrained(model).float() if model in ALL else None
     scores = []
     for value in range(BINS):
-        own = replace(series, bins=np.concatenate([series.bins[:now], [value, (7 * value) % BINS]]))
+        changed = replace(series, bins=np.concatenate([series.bins[:now], [value, (7 * value) % BINS]]))
         scores.append(
-            (lanes.log_likelihoods(network, own, 0) if network else baselines.log_likelihoods(model, own))[-2]
+            (lanes.log_likelihoods(network, changed, 0) if network else baselines.log_likelihoods(model, changed))[-2]
         )
     assert np.exp(scores).sum() == pytest.approx(1, abs=1e-4)
 
@@ -88,7 +88,7 @@ def test_scores_are_a_distribution_that_ignores_later_windows(model):
 def test_test_windows_leave_no_trace_in_the_weights(model):
     series = cycle(400)
     other = replace(series, bins=np.where(series.parts == TEST, 255 - series.bins, series.bins))
-    first, second = (trained(model, own, steps=30, validate_every=10).state_dict() for own in (series, other))
+    first, second = (trained(model, version, steps=30, validate_every=10).state_dict() for version in (series, other))
     assert all(torch.equal(first[name], second[name]) for name in first)
 
 
@@ -112,8 +112,8 @@ def test_a_mixer_for_many_horizons_is_blind_to_test_windows_too():
     series = cycle(400)
     other = replace(series, bins=np.where(series.parts == TEST, 0, series.bins))
     first, second = (
-        trained("mixer", replace(own, others=(own,)), steps=6, horizon=32, series_count=2).state_dict()
-        for own in (series, other)
+        trained("mixer", replace(version, others=(version,)), steps=6, horizon=32, series_count=2).state_dict()
+        for version in (series, other)
     )
     assert all(torch.equal(first[name], second[name]) for name in first)
 

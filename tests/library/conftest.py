@@ -17,8 +17,12 @@ def build(tmp_path_factory):
 
     def run(cpu_fields=None, paths=None, precisions=("float64", "float32")):
         folder, here = GemmResults(None, tmp_path_factory.mktemp("library")), machine.describe()
-        own = {"algorithms": ALGORITHMS, **TREES, "machine": here | {"cpu_fields": cpu_fields or here["cpu_fields"]}}
-        folder.decision.write_text(json.dumps(dict.fromkeys(precisions, own)))
+        decision = {
+            "algorithms": ALGORITHMS,
+            **TREES,
+            "machine": here | {"cpu_fields": cpu_fields or here["cpu_fields"]},
+        }
+        folder.decision.write_text(json.dumps(dict.fromkeys(precisions, decision)))
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(
                 library_build, "library_path", ({name: library_path(name) for name in LIBRARIES} | (paths or {})).get

@@ -3,7 +3,11 @@
 from perfcast.gemm.libraries import LIBRARIES, library_path, portfolio
 
 PRESENT = [name for name in LIBRARIES if library_path(name)]
-ALGORITHMS = {name: own._asdict() for name, own in portfolio(PRESENT, 2).items() if own.threads == 1 or own.depth}
+ALGORITHMS = {
+    name: algorithm._asdict()
+    for name, algorithm in portfolio(PRESENT, 2).items()
+    if algorithm.threads == 1 or algorithm.depth
+}
 FIRST, LAST = PRESENT[0], PRESENT[-1]
 # Input 8 is m * k * n, input 3 whether A is transposed, and input 0 is m.
 TREES = {

@@ -49,9 +49,9 @@ def program(compiled):
 
 def test_concurrent_callers(preloaded, program):
     source = """int main() {
-        pthread_t own[6];
-        for (long i = 0; i < 6; i++) pthread_create(own + i, 0, many, (void *)i);
-        for (int i = 0; i < 6; i++) pthread_join(own[i], 0);
+        pthread_t callers[6];
+        for (long i = 0; i < 6; i++) pthread_create(callers + i, 0, many, (void *)i);
+        for (int i = 0; i < 6; i++) pthread_join(callers[i], 0);
         puts("right");
     }"""
     assert preloaded(program(source)).stdout == "right\n"
@@ -69,14 +69,14 @@ def test_inside_an_openmp_region_it_starts_no_thread(preloaded, program):
 @two_cpus
 def test_fork_while_other_threads_multiply(preloaded, program):
     source = """int main() {
-        pthread_t own[2];
+        pthread_t callers[2];
         right(120, 100, 20);
-        for (long i = 0; i < 2; i++) pthread_create(own + i, 0, many, (void *)i);
+        for (long i = 0; i < 2; i++) pthread_create(callers + i, 0, many, (void *)i);
         for (int i = 0, status; i < 30; i++) {
             if (!fork()) { alarm(20), right(120, 100, 20), right(50, 100, 20), right(3, 3, 3); _exit(threads()); }
             wait(&status), printf("%d", WEXITSTATUS(status));
         }
-        for (int i = 0; i < 2; i++) pthread_join(own[i], 0);
+        for (int i = 0; i < 2; i++) pthread_join(callers[i], 0);
     }"""
     assert preloaded(program(source)).stdout == "2" * 30
 

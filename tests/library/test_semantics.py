@@ -64,7 +64,7 @@ def test_choices_follow_the_tree(library):
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_matmul_with_any_strides(library, dtype):
-    rng, values, own = random.Random(0), np.random.default_rng(0), GemmLibrary(library)
+    rng, values, loaded = random.Random(0), np.random.default_rng(0), GemmLibrary(library)
 
     def matrix(rows, columns):
         step, is_flipped = rng.choice([1, 1, 1, 2, -1]), rng.random() < 0.4
@@ -76,9 +76,9 @@ def test_matmul_with_any_strides(library, dtype):
     for m, k, n in [*drawn, (9001, 3, 17), (5, 70001, 3), (2, 9, 50001)]:
         a, b = matrix(m, k), matrix(k, n)
         bound = (k + 1) * np.finfo(dtype).eps * (np.abs(a) @ np.abs(b))  # the classical one, for each element
-        assert (np.abs(own.matmul(a, b) - a.astype(np.longdouble) @ b) <= bound).all(), (m, k, n)
+        assert (np.abs(loaded.matmul(a, b) - a.astype(np.longdouble) @ b) <= bound).all(), (m, k, n)
     with pytest.raises(PerfcastError, match="can't multiply"):
-        own.matmul(np.ones((2, 3)), np.ones((2, 3)))
+        loaded.matmul(np.ones((2, 3)), np.ones((2, 3)))
 
 
 THROUGH_WHEELS = """

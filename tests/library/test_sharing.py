@@ -18,10 +18,10 @@ int main(int count, char **arguments) {
     for (int half = 1; half < count; half++) {
         int alone = 0;
         for (int call = 0; call < 10000; call++) {
-            struct sharing *own = sharing_find(&(struct product){8, .m = 64, .k = 64, .n = 64}, 2);
-            alone += own->is_alone;
-            seconds += (own->is_alone ? 10 : atof(arguments[half])) + (call % 11 ? 0 : 500);
-            sharing_record(own, 2, simulated);
+            struct sharing *sharing = sharing_find(&(struct product){8, .m = 64, .k = 64, .n = 64}, 2);
+            alone += sharing->is_alone;
+            seconds += (sharing->is_alone ? 10 : atof(arguments[half])) + (call % 11 ? 0 : 500);
+            sharing_record(sharing, 2, simulated);
         }
         printf("%g ", alone / 1e4);
     }

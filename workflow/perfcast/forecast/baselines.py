@@ -52,11 +52,10 @@ def _ngram(series: Series, counted: int) -> Iterator[np.ndarray]:
     """Counts after like values of the last one or two windows, which fall back on `delta` where they are few."""
     simpler = [*_delta(series, counted), *_marginal(series, counted)]
     yield from simpler
-    fallback, own = np.mean(simpler, axis=0), series.parts <= counted
+    fallback, is_counted = np.mean(simpler, axis=0), series.parts <= counted
     counts = np.zeros((BINS // _COARSE + 1, BINS + 1, BINS))
-    np.add.at(
-        counts, (series.earlier(2, counted)[own] // _COARSE, series.earlier(1, counted)[own], series.bins[own]), 1
-    )
+    cells = series.earlier(2, counted) // _COARSE, series.earlier(1, counted), series.bins
+    np.add.at(counts, tuple(axis[is_counted] for axis in cells), 1)
     second, last = _context(series, 2, counted) // _COARSE, _context(series, 1, counted)
     needed, second = np.unique(second, return_inverse=True)
     for table, first in ((counts.sum(axis=0, keepdims=True), 0), (counts[needed], second)):

@@ -24,7 +24,7 @@ class Checkpoint:
     def save(self, curve: Curve) -> None:
         if self._path:
             moments = self._optimizer.state_dict()["state"]
-            tensors = {f"{number}:{name}": value for number, own in moments.items() for name, value in own.items()}
+            tensors = {f"{number}:{name}": value for number, state in moments.items() for name, value in state.items()}
             tensors = {name: value.cpu().clone() for name, value in (tensors | self._networks.state_dict()).items()}
             with whole_file(self._path) as staged:
                 staged.write_bytes(save(tensors, {"key": self._key, "curve": json.dumps(curve)}))

@@ -50,10 +50,10 @@ class Stream:
     def stretches(self, levels: np.ndarray) -> Iterator[np.ndarray]:
         """Read levels a stretch at a time. After each, `mixture` forecasts from these numbers of windows read."""
         for first in range(0, len(levels), _STRETCH):
-            own = levels[first : first + _STRETCH]
-            self._advance(own)
-            self.windows += len(own)
-            yield np.arange(self.windows - len(own), self.windows) + 1
+            stretch = levels[first : first + _STRETCH]
+            self._advance(stretch)
+            self.windows += len(stretch)
+            yield np.arange(self.windows - len(stretch), self.windows) + 1
 
     @torch.no_grad()
     def mixture(self, horizons: ArrayLike, places: ArrayLike | slice = slice(-1, None)) -> Mixture:

@@ -48,10 +48,12 @@ def fit_forecaster(
     all_series: Sequence[Series], settings: ForecastSettings, seed: int, output: Path, resume: Path | None = None
 ) -> None:
     all_series = [replace(series, parts=deal_in_order(len(series.bins), settings.split)) for series in all_series]
-    own, rng = settings.training("mixer", settings.horizon), np.random.default_rng(seed)
+    training, rng = settings.training("mixer", settings.horizon), np.random.default_rng(seed)
     with whole_folder(output, Contents("fit")) as folder, training_loop.repeatable(settings.device) as device:
-        network, curve = training_loop.train("mixer", all_series, own, seed, device, resume or checkpoint_of(output))
-        network_files.save(folder, "mixer", own, network, [series.name for series in all_series], curve)
+        network, curve = training_loop.train(
+            "mixer", all_series, training, seed, device, resume or checkpoint_of(output)
+        )
+        network_files.save(folder, "mixer", training, network, [series.name for series in all_series], curve)
         forecaster = Forecaster.load(folder)
         outcomes = pd.concat(frame for series in all_series for frame in _outcomes(forecaster, series, rng))
         write_table(folder / OUTCOMES, outcomes)

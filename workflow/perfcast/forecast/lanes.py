@@ -28,21 +28,21 @@ def stream(network: Network, all_series: Sequence[Series], scored: int, first_tr
     pieces.append({name: values[:1] for name, values in pieces[0].items()} | {"target": np.array([UNSCORED])})
     device = next(network.parameters()).device
     columns = {
-        name: torch.as_tensor(np.concatenate([own[name] for own in pieces]), device=device) for name in pieces[0]
+        name: torch.as_tensor(np.concatenate([piece[name] for piece in pieces]), device=device) for name in pieces[0]
     }
     is_visible = np.concatenate([series.parts <= scored for series in all_series])
     return Stream(columns, torch.as_tensor(np.flatnonzero(is_visible), device=device))
 
 
 @torch.no_grad()
-def read(network: Network, own: Stream, lanes: int = 1) -> np.ndarray:
+def read(network: Network, windows: Stream, lanes: int = 1) -> np.ndarray:
     """The log-likelihood of each scored window. More lanes are faster, and each starts without a memory."""
-    length = math.ceil(len(own.rows) / lanes / network.stride) * network.stride
-    padding = own.rows.new_full([lanes * length - len(own.rows)], len(own.columns["target"]) - 1)
+    length = math.ceil(len(windows.rows) / lanes / network.stride) * network.stride
+    padding = windows.rows.new_full([lanes * length - len(windows.rows)], len(windows.columns["target"]) - 1)
     stretch = math.ceil(_READ_AT_ONCE / lanes / network.stride) * network.stride
     state, scores = None, []
-    for rows in torch.cat([own.rows, padding]).view(lanes, length).split(stretch, dim=1):
-        values, is_scored, state = network.eval().log_likelihoods(own.columns, rows, state)
+    for rows in torch.cat([windows.rows, padding]).view(lanes, length).split(stretch, dim=1):
+        values, is_scored, state = network.eval().log_likelihoods(windows.columns, rows, state)
         scores.append(values[is_scored])
     return torch.cat(scores).double().cpu().numpy()
 

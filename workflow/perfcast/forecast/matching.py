@@ -84,14 +84,14 @@ def _match(
 ) -> None:
     for window in range(len(lags)):
         start = len(lags) - 1 - window
-        own = newest_first[0, start:]
+        levels = newest_first[0, start:]
         for lag in range(MAX_LAG):
-            gaps[lag] = np.sqrt(abs(own[0] - own[lag + 1]))
-            is_free[lag] = own[lag] == own[lag] and own[lag + 1] == own[lag + 1]
+            gaps[lag] = np.sqrt(abs(levels[0] - levels[lag + 1]))
+            is_free[lag] = levels[lag] == levels[lag] and levels[lag + 1] == levels[lag + 1]
         for number in range(len(_RATES)):
             _approach(running[number], gaps, _RATES[number])
         for lag in range(MAX_LAG):
-            gaps[lag] = np.sqrt(abs(own[0] - own[1] - own[lag + 1] + own[lag + 2]))
+            gaps[lag] = np.sqrt(abs(levels[0] - levels[1] - levels[lag + 1] + levels[lag + 2]))
         _approach(running[-2], gaps, _STEP_RATE)
         if len(newest_first) == 1:  # with no other series, the last distance joins a short memory and a long one
             for lag in range(MAX_LAG):
@@ -105,7 +105,7 @@ def _match(
             _approach(running[-1], gaps, _SIDE_RATE)
 
         for lag in range(_RECENT):
-            lags[window, lag], is_free[lag] = (lag + 1) * (own[lag] == own[lag]), False
+            lags[window, lag], is_free[lag] = (lag + 1) * (levels[lag] == levels[lag]), False
         for number in range(DISTANCES):
             first = _RECENT + number * _EACH
             _closest(running[DISTANCES - 1 - number], is_free, lags[window, first : first + _EACH], best)

@@ -32,16 +32,18 @@ def fit(
         else:
             from perfcast.forecast import lanes, network_files, training_loop  # torch takes seconds to import
 
-            own = settings.training(model, series_count=1 + len(all_series[0].others))
+            training = settings.training(model, series_count=1 + len(all_series[0].others))
             with training_loop.repeatable(settings.device) as device:
                 network, curve = training_loop.train(
-                    model, all_series, own, seed, device, resume or checkpoint_of(output)
+                    model, all_series, training, seed, device, resume or checkpoint_of(output)
                 )
                 likelihoods = [lanes.log_likelihoods(network, series, trace) for trace, series in enumerate(scored)]
-            network_files.save(folder, model, own, network, [series.name for series in all_series], curve)
+            network_files.save(folder, model, training, network, [series.name for series in all_series], curve)
         frames = [
-            pd.DataFrame({"series": series.name, "window": np.flatnonzero(series.parts == TEST), "log_likelihood": own})
-            for series, own in zip(scored, likelihoods, strict=True)
+            pd.DataFrame(
+                {"series": series.name, "window": np.flatnonzero(series.parts == TEST), "log_likelihood": values}
+            )
+            for series, values in zip(scored, likelihoods, strict=True)
         ]
         write_table(folder / LIKELIHOODS, pd.concat(frames))
 
@@ -63,5 +65,7 @@ def fit_to_tables(
 ) -> None:
     """`line_bytes` gives the mixer the other series too. Those `left_out` are scored and not trained on."""
     all_series = from_miss_tables(dict(zip(workloads, tables, strict=True)), which, settings.split, line_bytes)
-    seen, unseen = ([own for own in all_series if (own.name in left_out) == wanted] for wanted in (False, True))
+    seen, unseen = (
+        [series for series in all_series if (series.name in left_out) == wanted] for wanted in (False, True)
+    )
     fit(model, seen, settings, seed, output, unseen)

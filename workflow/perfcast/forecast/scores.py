@@ -43,8 +43,13 @@ def score(models: Sequence[str], folders: Sequence[Path], output: Path, referenc
     )
     base = windows[windows.model == reference].drop(columns="model").rename(columns={"log_likelihood": "base"})
     rows = [
-        (name, model, *interval(own.log_likelihood.to_numpy()), *interval((own.log_likelihood - own.base).to_numpy()))
-        for (model, name), own in windows.merge(base, how="left").groupby(["model", "series"], sort=False)
+        (
+            name,
+            model,
+            *interval(scored.log_likelihood.to_numpy()),
+            *interval((scored.log_likelihood - scored.base).to_numpy()),
+        )
+        for (model, name), scored in windows.merge(base, how="left").groupby(["model", "series"], sort=False)
     ]
     columns = ["series", "model", "log_likelihood", "low", "high", "gain", "gain_low", "gain_high"]
     write_table(output, scores := pd.DataFrame(rows, columns=columns))

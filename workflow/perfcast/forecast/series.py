@@ -35,9 +35,9 @@ def bin_rates(edges: np.ndarray) -> np.ndarray:
 def deal(length: int, split: Split) -> np.ndarray:
     """Each window's part. Every round is a training, a validation and a test chunk, so all phases are in each."""
     parts = np.full(length, TRAIN)
-    for own in np.array_split(parts, max(1, min(split.rounds, length // _FEWEST_IN_ROUND))):
-        test, validation = (max(1, round(len(own) * share)) for share in (split.test, split.validation))
-        own[max(1, len(own) - test - validation) :], own[-test:] = VALIDATION, TEST
+    for in_round in np.array_split(parts, max(1, min(split.rounds, length // _FEWEST_IN_ROUND))):
+        test, validation = (max(1, round(len(in_round) * share)) for share in (split.test, split.validation))
+        in_round[max(1, len(in_round) - test - validation) :], in_round[-test:] = VALIDATION, TEST
     return parts
 
 

@@ -83,13 +83,13 @@ def from_miss_tables(
 ) -> list[Series]:
     """With `line_bytes`, each series carries the others at those line sizes and the same cache size."""
 
-    def read(name: str, path: Path, own: SeriesSettings) -> Series:
-        return Series.from_rates(name, miss_rates(path, **own.model_dump()).to_numpy(), split)
+    def read(name: str, path: Path, chosen: SeriesSettings) -> Series:
+        return Series.from_rates(name, miss_rates(path, **chosen.model_dump()).to_numpy(), split)
 
     every = [
         which.model_copy(update={"stream": stream, "line_bytes": line}) for line in line_bytes for stream in STREAMS
     ]
     return [
-        replace(read(name, path, which), others=tuple(read(name, path, own) for own in every if own != which))
+        replace(read(name, path, which), others=tuple(read(name, path, other) for other in every if other != which))
         for name, path in tables.items()
     ]

@@ -55,17 +55,17 @@ def _optimizer(network: Network, settings: Training) -> torch.optim.Optimizer:
 
 
 def _steps(
-    network: Network, optimizer: torch.optim.Optimizer, own: lanes.Stream, settings: Training
+    network: Network, optimizer: torch.optim.Optimizer, windows: lanes.Stream, settings: Training
 ) -> Iterator[float]:
     """Take one step after another. Each pass over the windows cuts the lanes at new places."""
-    total = len(own.rows)
+    total = len(windows.rows)
     count = max(1, min(settings.batch, total // settings.unroll))
     length = math.ceil(total / count / settings.unroll) * settings.unroll
     while True:
         circle = (torch.randint(total, ()) + torch.arange(count * length)) % total
         state = None
-        for rows in own.rows[circle].view(count, length).split(settings.unroll, dim=1):
-            scores, is_scored, state = network.log_likelihoods(own.columns, rows, state)
+        for rows in windows.rows[circle].view(count, length).split(settings.unroll, dim=1):
+            scores, is_scored, state = network.log_likelihoods(windows.columns, rows, state)
             score, state = scores.sum() / is_scored.sum().clamp(min=1), [part.detach() for part in state]
             optimizer.zero_grad()
             (-score).backward()
@@ -77,8 +77,8 @@ def _steps(
 def _key(model: str, all_series: Sequence[Series], settings: Training, seed: int) -> str:
     digest = hashlib.sha256(f"{model} {settings!r} {seed}".encode())
     for series in all_series:
-        for own in (series, *series.others):
-            digest.update(own.earlier(0, VALIDATION, as_levels=True).tobytes() + own.parts.tobytes())
+        for channel in (series, *series.others):
+            digest.update(channel.earlier(0, VALIDATION, as_levels=True).tobytes() + channel.parts.tobytes())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()

@@ -69,8 +69,8 @@ def _distil(values: np.ndarray, scores: pd.DataFrame, seed: int) -> Tree:
 def _compile_one(timings: Path, model: Path, seed: int) -> dict[str, Any]:
     selector, problem, facts = Selector.load(model), read_problem(timings), read_facts(timings)
     algorithms = facts["set_up"]["algorithms"]
-    serial = [name for name, own in algorithms.items() if own["threads"] == 1]
-    usable = [name for name, own in algorithms.items() if own["threads"] == 1 or own["depth"]]
+    serial = [name for name, algorithm in algorithms.items() if algorithm["threads"] == 1]
+    usable = [name for name, algorithm in algorithms.items() if algorithm["threads"] == 1 or algorithm["depth"]]
 
     def scores(shapes: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(selector.scores(shapes), columns=selector.algorithms)
@@ -85,7 +85,7 @@ def _compile_one(timings: Path, model: Path, seed: int) -> dict[str, Any]:
     def mean_log(choices: Any) -> float:
         return log_seconds[np.arange(len(log_seconds)), pd.Index(test.algorithms).get_indexer(choices)].mean()
 
-    compiled = mean_log([walk(trees["tree"], own) for own in inputs(test.features)])
+    compiled = mean_log([walk(trees["tree"], shape) for shape in inputs(test.features)])
     return {
         "algorithms": {name: algorithms[name] for name in usable},
         **trees,

@@ -10,6 +10,7 @@ from typing import Any
 
 from perfcast import __version__
 from perfcast.gemm.libraries import LIBRARIES, library_path
+from perfcast.gemm.protocol import Library
 from perfcast.output.files import copy_file, whole_file
 from perfcast.system.layout import KERNELS
 from perfcast.toolchain.compiler import compile_c
@@ -45,8 +46,12 @@ def _flatten(tree: Any, names: list[str], nodes: list[str]) -> int:
     return start
 
 
+def _candidate(name: str, library: Library, threads: int, depth: int) -> str:
+    return f"{{{_string(name)}, {LIBRARIES.index(library)}, {int(threads)}, {int(depth)}}}"
+
+
 def _source(decision: dict[str, Any], paths: dict[str, Path | None]) -> str:
-    algorithms = {name: own for part in decision.values() for name, own in part["algorithms"].items()}
+    algorithms = {name: algorithm for part in decision.values() for name, algorithm in part["algorithms"].items()}
     nodes: list[str] = []
     # A precision that wasn't measured has no trees.
     roots = [
@@ -60,11 +65,7 @@ def _source(decision: dict[str, Any], paths: dict[str, Path | None]) -> str:
     tables = {
         "struct node NODES[]": nodes,
         "int ROOTS[2][2]": [f"{{{parallel}, {serial}}}" for parallel, serial in roots],
-        "struct candidate CANDIDATES[]": [
-            f"{{{_string(name)}, {LIBRARIES.index(own['library'])}, {int(own['threads'])}, {int(own['depth'])}}}"
-            for name, own in algorithms.items()
-        ]
-        + ["{0}"],
+        "struct candidate CANDIDATES[]": [_candidate(name, **algorithms[name]) for name in algorithms] + ["{0}"],
         "struct pair BACKENDS[BACKEND_COUNT]": [
             f"{{{_string(name)}, {_string(paths[name] or '')}}}" for name in LIBRARIES
         ],

@@ -94,8 +94,8 @@ def evaluate(timings: Path, planes: Path, settings: SvmSettings, seed: int, outp
     metrics: dict[str, dict[str, Any]] = {}
     chosen, convergence = [], []
     with whole_folder(output, Contents("paper")) as folder:
-        for precision, own in shapes.groupby("precision"):
-            train, test = own[own.split == "train"], own[own.split == "test"]
+        for precision, in_precision in shapes.groupby("precision"):
+            train, test = in_precision[in_precision.split == "train"], in_precision[in_precision.split == "test"]
             metrics[precision] = {
                 "training_shapes": len(train),
                 "test_shapes": len(test),
@@ -113,7 +113,7 @@ def evaluate(timings: Path, planes: Path, settings: SvmSettings, seed: int, outp
             convergence += [{"precision": precision, **row} for row in _convergence(train, test, settings, span, seed)]
         on_planes = peak_gflops(pd.read_parquet(planes)).groupby(["precision", "plane"])
         write_table(
-            folder / "planes.parquet", pd.concat(_plane(own, free, settings, span) for (_, free), own in on_planes)
+            folder / "planes.parquet", pd.concat(_plane(plane, free, settings, span) for (_, free), plane in on_planes)
         )
         write_table(folder / "shapes.parquet", shapes)
         write_table(folder / "convergence.parquet", pd.DataFrame(convergence))

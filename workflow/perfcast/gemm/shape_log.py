@@ -26,8 +26,10 @@ def read_calls(path: Path, precision: str) -> dict[tuple[int, ...], float]:
             columns[name] = values.clip(upper=most).astype(int)  # a longer side is timed at the limit
         shapes = pd.DataFrame(columns)
         if "precision" in table:
-            own = user_table.labels(table.precision).str.lower()
-            user_table.refuse_first(~own.isin(["float64", "float32"]), table.precision, "is not float64 or float32")
-            shapes = shapes[own == precision]
+            precisions = user_table.labels(table.precision).str.lower()
+            user_table.refuse_first(
+                ~precisions.isin(["float64", "float32"]), table.precision, "is not float64 or float32"
+            )
+            shapes = shapes[precisions == precision]
     calls = shapes.groupby(list(shapes.columns.drop("calls"))).calls.sum().sort_values(ascending=False, kind="stable")
     return {tuple(map(int, shape)): float(count) for shape, count in calls.items()}

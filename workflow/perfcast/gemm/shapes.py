@@ -49,11 +49,11 @@ class Shapes(Range):
 
     def cube(self, seed: int) -> dict[str, list[Shape]]:
         points = self._sample(3, self.grid, self.test, f"{seed}")
-        return {split: [(m, k, n) for m, k, n in own] for split, own in points.items()}
+        return {split: [(m, k, n) for m, k, n in in_split] for split, in_split in points.items()}
 
     def plane(self, free: str, seed: int) -> dict[str, list[Shape]]:
         points = self._sample(2, self.plane_grid, self.plane_test, f"{seed} {free}")
-        return {split: [on_plane(free, *point) for point in own] for split, own in points.items()}
+        return {split: [on_plane(free, *point) for point in in_split] for split, in_split in points.items()}
 
 
 def on_plane(free: str, along: int, across: int) -> Shape:

@@ -20,7 +20,7 @@ class Gemm(Subject):
         self.algorithms = list(algorithms)
         self._forced = forced_kernels(bench.versions)
         self.set_up = {
-            "algorithms": {name: own._asdict() for name, own in algorithms.items()},
+            "algorithms": {name: algorithm._asdict() for name, algorithm in algorithms.items()},
             "libraries": bench.versions,
             "forced_kernels": self._forced,
         }

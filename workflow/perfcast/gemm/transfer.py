@@ -21,10 +21,11 @@ def pair_loss(trained: GemmResults, tested: GemmResults, precision: str) -> floa
 
 def _roles(folder: TimingResults) -> dict[str, Algorithm]:
     algorithms = read_facts(folder.table("timings"))["set_up"]["algorithms"]
-    threads = max(own["threads"] for own in algorithms.values())
-    return {name: role(Algorithm(**own), threads) for name, own in algorithms.items()}
+    threads = max(algorithm["threads"] for algorithm in algorithms.values())
+    return {name: role(Algorithm(**algorithm), threads) for name, algorithm in algorithms.items()}
 
 
 def portfolio_loss(trained: TimingResults, tested: TimingResults) -> Estimate:
-    there = {own: name for name, own in _roles(tested).items()}
-    return transfer.loss(trained, tested, {name: there[own] for name, own in _roles(trained).items() if own in there})
+    name_there = {its_role: name for name, its_role in _roles(tested).items()}
+    counterparts = {name: name_there[its_role] for name, its_role in _roles(trained).items() if its_role in name_there}
+    return transfer.loss(trained, tested, counterparts)

@@ -35,7 +35,7 @@ def compare_policies(actual: np.ndarray, last: np.ndarray, expected: np.ndarray,
         "forecast": policies.follow(expected, splits, equal, unit_lines),
         "oracle": policies.oracle(actual, splits, equal, unit_lines),
     }
-    return {name: policies.total_misses(actual, own, equal, unit_lines).sum() for name, own in choices.items()}
+    return {name: policies.total_misses(actual, chosen, equal, unit_lines).sum() for name, chosen in choices.items()}
 
 
 def compare(

@@ -35,7 +35,9 @@ def forecast_curves(
     guesses += [pd.DataFrame(curves[:-1]).ewm(alpha=memory).mean().to_numpy() for memory in _MEMORIES]
     recent = [np.vstack([curves[:1].repeat(lag, axis=0), curves[: len(curves) - 1 - lag]]) for lag in range(3)]
     base = np.mean(guesses[:_PROBES], axis=0)
-    inputs = np.hstack([base, *(own[:, probes] - base[:, probes] for own in (*guesses, *recent)), accesses[:-1, None]])
+    inputs = np.hstack(
+        [base, *(guess[:, probes] - base[:, probes] for guess in (*guesses, *recent)), accesses[:-1, None]]
+    )
     sampling = {"bootstrap": True, "max_samples": _MOST_IN_TREE} if first_test > _MOST_IN_TREE else {}
     forest = ExtraTreesRegressor(100, min_samples_leaf=5, max_features=0.33, random_state=seed, **sampling)
     forest.n_jobs = machine.usable_cpus()

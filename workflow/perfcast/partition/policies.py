@@ -11,7 +11,7 @@ import numpy as np
 def all_splits(workloads: int, units: int) -> np.ndarray:
     """As [split, workload]. Every workload gets at least one unit."""
     cuts = itertools.combinations(range(1, units), workloads - 1)
-    return np.array([np.diff([0, *own, units]) - 1 for own in cuts])
+    return np.array([np.diff([0, *places, units]) - 1 for places in cuts])
 
 
 def window_costs(curves: np.ndarray, unit_lines: float) -> np.ndarray:
@@ -29,14 +29,14 @@ def total_misses(curves: np.ndarray, choices: np.ndarray, start: np.ndarray, uni
     """In each window, for choices given as [window, workload]."""
     workloads = np.arange(curves.shape[1])
     steps = zip(curves, np.vstack([start, choices[:-1]]), choices, strict=True)
-    return np.array([window_costs(own, unit_lines)[workloads, before, now].sum() for own, before, now in steps])
+    return np.array([window_costs(window, unit_lines)[workloads, before, now].sum() for window, before, now in steps])
 
 
 def follow(expected: np.ndarray, splits: np.ndarray, start: np.ndarray, unit_lines: float) -> np.ndarray:
     """In each window, the split with fewest expected misses. Among equals, the one that moves least."""
     workloads, choices = np.arange(splits.shape[1]), [start]
-    for own in expected:
-        costs = window_costs(own, unit_lines)[workloads, choices[-1], splits].sum(axis=1)
+    for window in expected:
+        costs = window_costs(window, unit_lines)[workloads, choices[-1], splits].sum(axis=1)
         choices.append(splits[np.argmin(costs + 1e-6 * np.abs(splits - choices[-1]).sum(axis=1))])
     return np.array(choices[1:])
 
@@ -49,11 +49,12 @@ def best_fixed(curves: np.ndarray, splits: np.ndarray) -> np.ndarray:
 def oracle(curves: np.ndarray, splits: np.ndarray, start: np.ndarray, unit_lines: float) -> np.ndarray:
     """The sequence with fewest misses, refills included, by dynamic programming."""
     totals, came_from = np.where((splits == start).all(axis=1), 0, np.inf), []
-    for own in curves:
+    for window in curves:
         # Refilling never costs more than the whole cache's lines, so a split further behind can't be on the path.
-        live = np.flatnonzero(totals <= totals.min() + own.shape[1] * unit_lines)
+        live = np.flatnonzero(totals <= totals.min() + window.shape[1] * unit_lines)
         steps = totals[live, None] + sum(
-            costs[units[live]][:, units] for costs, units in zip(window_costs(own, unit_lines), splits.T, strict=True)
+            costs[units[live]][:, units]
+            for costs, units in zip(window_costs(window, unit_lines), splits.T, strict=True)
         )
         totals = steps.min(axis=0)
         came_from.append(live[steps.argmin(axis=0)].astype(np.int16))

@@ -92,10 +92,10 @@ class Mixer(Network):
         self.verdict = nn.Sequential(nn.Linear(narrow, narrow), nn.ReLU(), nn.Linear(narrow, 4))
 
     def inputs(self, series: Series, trace: int, last_visible: int) -> dict[str, np.ndarray]:
-        levels = [own.earlier(1, last_visible, as_levels=True) for own in (series, *series.others)]
+        levels = [channel.earlier(1, last_visible, as_levels=True) for channel in (series, *series.others)]
         stretches = np.split(np.stack(levels, axis=1), range(_STRETCH, len(series.bins), _STRETCH))
         pieces = list(map(Reader(self.series_count).read, stretches))
-        return {name: np.concatenate([own.pop(name) for own in pieces]) for name in list(pieces[0])}
+        return {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in list(pieces[0])}
 
     def summarise(self, columns: Columns, rows: Tensor, state: State | None) -> tuple[Tensor, State]:
         """The GRU's reading of all that came before each row."""
