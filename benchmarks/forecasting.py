@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
+from perfcast.forecast.settings import NETWORKS
 from timed import PERFCAST, show, timed
 
 # One pass over the training windows with its set-up and a validation, in a process of its own.
@@ -21,9 +22,10 @@ from perfcast.forecast.settings import ForecastSettings, Split
 series = Series.from_rates("s", np.load(sys.argv[1]), Split())
 training = ForecastSettings().training(sys.argv[2])
 steps = int(0.7 * len(series.bins)) // (training.batch * training.unroll)
+training = training.model_copy(update={"steps": steps, "validate_every": steps})
 with training_loop.repeatable("auto") as device:
     start = time.perf_counter()
-    training_loop.train(sys.argv[2], [series], training.model_copy(update={"steps": steps, "validate_every": steps}), 0, device)
+    training_loop.train(sys.argv[2], [series], training, 0, device)
 peak = open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]
 print(time.perf_counter() - start, int(peak) / 1024, file=sys.stderr)
 """
@@ -44,7 +46,7 @@ def main(folder: Path) -> None:
     rows = []
     for count in (10**5, 10**6):
         np.save(folder / "rates.npy", phased_rates(count))
-        for model in sys.argv[1:] or ("lstm", "wavenet", "samplernn", "mixer"):
+        for model in sys.argv[1:] or NETWORKS:
             each, peak = timed([sys.executable, "-c", _ONE_PASS, "rates.npy", model], folder).messages.split()[-2:]
             rows.append((model, f"{count:,}", float(each), round(float(peak))))
     show(

@@ -1,6 +1,7 @@
 /* Times GEMM algorithms on request. workflow/perfcast/gemm/bench.py decides what to time, and in which order.
  *
  *   library NAME PATH                    loads a BLAS, and answers with its version
+ *   threads NAME COUNT                   answers with how many of COUNT threads the library, and CARMA over it, can run
  *   shape BYTES M K N TA TB SEED         makes random matrices, A and B transposed if TA and TB are 1, and answers "ok"
  *   check NAME THREADS DEPTH             answers "ok" if the algorithm computes their product, else "wrong"
  *   time NAME THREADS DEPTH SECONDS      answers with the seconds for one product, over at least SECONDS
@@ -10,6 +11,7 @@
 #define _GNU_SOURCE
 #include "check.h"
 #include "clock.h"
+#include "pool.h"
 #include "threads.h"
 
 #include <dlfcn.h>
@@ -98,6 +100,8 @@ int main(int count, char **arguments)
                 errx(1, "can't load %s: %s", name, dlerror());
             strcpy(libraries[loaded].name, name);
             puts(blas_version(libraries[loaded++].blas));
+        } else if (sscanf(line, "threads %15s %d", name, &threads) == 2) {
+            printf("%d\n", blas_granted_threads(library(name), threads < MAX_WORKERS ? threads : MAX_WORKERS));
         } else if (sscanf(line, "shape %d %d %d %d %d %d %llu", &bytes, &m, &k, &n, &flip_a, &flip_b, &number) == 7) {
             set_shape(bytes, m, k, n, flip_a, flip_b, number);
             puts("ok");

@@ -14,12 +14,17 @@
 enum { COLUMN_MAJOR = 102, NO_TRANSPOSE = 111, TRANSPOSE = 112 };
 enum { MKL, OPENBLAS, BLIS, LIBRARIES };
 
+/* Given a prime number of threads above this, BLIS runs one fewer, and still reports the number that it was given. */
+#define BLIS_NT_MAX_PRIME 11
+
 static const struct {
-    const char *library, *dgemm, *sgemm, *set_threads, *version;
+    const char *library, *dgemm, *sgemm, *set_threads, *get_threads, *version;
 } NAMES[LIBRARIES] = {
-    {"mkl", "cblas_dgemm", "cblas_sgemm", "MKL_Set_Num_Threads_Local", "MKL_Get_Version_String"},
-    {"openblas", "scipy_cblas_dgemm", "scipy_cblas_sgemm", "scipy_openblas_set_num_threads", "scipy_openblas_get_config"},
-    {"blis", "cblas_dgemm", "cblas_sgemm", "bli_thread_set_num_threads", "bli_info_get_version_str"},
+    {"mkl", "cblas_dgemm", "cblas_sgemm", "MKL_Set_Num_Threads_Local", "MKL_Get_Max_Threads", "MKL_Get_Version_String"},
+    {"openblas", "scipy_cblas_dgemm", "scipy_cblas_sgemm", "scipy_openblas_set_num_threads",
+     "scipy_openblas_get_num_threads", "scipy_openblas_get_config"},
+    {"blis", "cblas_dgemm", "cblas_sgemm", "bli_thread_set_num_threads", "bli_thread_get_num_threads",
+     "bli_info_get_version_str"},
 };
 
 static struct blas {
@@ -27,6 +32,7 @@ static struct blas {
     void (*sgemm)(int, int, int, int, int, int, float, const void *, int, const void *, int, float, void *, int);
     int (*set_threads)(intptr_t); /* a full register suits both int and BLIS's 64-bit count */
     void *handle;
+    int most_callers;
 } opened[LIBRARIES];
 
 /* OpenBLAS has one thread count for the process, and BLIS one for each caller. */
@@ -68,6 +74,14 @@ static void *load_with_kernels(const char *path)
     return handle;
 }
 
+/* OpenBLAS has buffers for the MAX_THREADS that it was built with. With more callers it warns, and may crash. */
+static int openblas_most_callers(void *handle)
+{
+    const char *(*configuration)(void) = dlsym(handle, NAMES[OPENBLAS].version);
+    const char *limit = configuration ? strstr(configuration(), "MAX_THREADS=") : NULL;
+    return limit ? atoi(limit + strlen("MAX_THREADS=")) : 1; /* a single-threaded build names none */
+}
+
 const struct blas *blas_open(const char *name, const char *path)
 {
     for (int i = 0; i < LIBRARIES; i++) {
@@ -78,7 +92,10 @@ const struct blas *blas_open(const char *name, const char *path)
                         (blas->dgemm = dlsym(blas->handle, NAMES[i].dgemm)) &&
                         (blas->sgemm = dlsym(blas->handle, NAMES[i].sgemm)) &&
                         (blas->set_threads = dlsym(blas->handle, NAMES[i].set_threads));
-        return is_whole ? blas : NULL;
+        if (!is_whole)
+            return NULL;
+        blas->most_callers = i == OPENBLAS ? openblas_most_callers(blas->handle) : INT_MAX;
+        return blas;
     }
     return NULL;
 }
@@ -117,26 +134,60 @@ const struct blas *blas_open_serial(const char *name, const char *path)
     return blas;
 }
 
-void blas_multiply(const struct blas *blas, int threads, const struct product *p)
+int blas_most_callers(const struct blas *blas)
 {
-    if (!blas || (p->m | p->k | p->n | p->lda | p->ldb | p->ldc) > INT_MAX) {
-        plain_multiply(p);
-        return;
-    }
-    /* Setting a count costs as much as a tiny product, so it is done only when the count changes. MKL's is put
-     * back, as the program may be using the same MKL. */
-    int mkl_threads = blas == &opened[MKL] ? blas->set_threads(threads) : 0;
+    return blas ? blas->most_callers : INT_MAX;
+}
+
+/* Setting a count costs as much as a tiny product, so it is done only when the count changes. MKL's is put back, as
+ * the program may be using the same MKL. It is set for this thread alone, which also lifts MKL's usual limit of one
+ * thread a core. Returns what to give restore_threads. */
+static inline int use_threads(const struct blas *blas, int threads)
+{
+    if (blas == &opened[MKL])
+        return blas->set_threads(threads);
     if (blas == &opened[OPENBLAS] && openblas_threads != threads) {
         blas->set_threads(threads);
         openblas_threads = threads;
     } else if (blas == &opened[BLIS] && blis_threads != threads) {
         blas->set_threads(blis_threads = threads);
     }
+    return 0;
+}
+
+static inline void restore_threads(const struct blas *blas, int before)
+{
+    if (blas == &opened[MKL])
+        blas->set_threads(before);
+}
+
+static bool is_prime(int number)
+{
+    for (int divisor = 2; divisor <= number / divisor; divisor++)
+        if (number % divisor == 0)
+            return false;
+    return number > 1;
+}
+
+int blas_granted_threads(const struct blas *blas, int asked)
+{
+    int (*get_threads)(void) = dlsym(blas->handle, NAMES[blas - opened].get_threads);
+    int before = use_threads(blas, asked), granted = get_threads();
+    restore_threads(blas, before);
+    return granted - (blas == &opened[BLIS] && granted > BLIS_NT_MAX_PRIME && is_prime(granted));
+}
+
+void blas_multiply(const struct blas *blas, int threads, const struct product *p)
+{
+    if (!blas || (p->m | p->k | p->n | p->lda | p->ldb | p->ldc) > INT_MAX) {
+        plain_multiply(p);
+        return;
+    }
+    int before = use_threads(blas, threads);
     int a = p->transpose_a ? TRANSPOSE : NO_TRANSPOSE, b = p->transpose_b ? TRANSPOSE : NO_TRANSPOSE;
     if (p->element_bytes == sizeof(double))
         blas->dgemm(COLUMN_MAJOR, a, b, p->m, p->n, p->k, p->alpha, p->a, p->lda, p->b, p->ldb, p->beta, p->c, p->ldc);
     else
         blas->sgemm(COLUMN_MAJOR, a, b, p->m, p->n, p->k, p->alpha, p->a, p->lda, p->b, p->ldb, p->beta, p->c, p->ldc);
-    if (blas == &opened[MKL])
-        blas->set_threads(mkl_threads);
+    restore_threads(blas, before);
 }

@@ -123,5 +123,7 @@ static void recurse(const void *argument)
 void carma_multiply(const struct algorithm *algorithm, const struct product *product)
 {
     int threads = algorithm->threads < MAX_WORKERS ? algorithm->threads : MAX_WORKERS;
+    if (threads > blas_most_callers(algorithm->blas))
+        threads = blas_most_callers(algorithm->blas);
     recurse(&(struct step){*product, algorithm->blas, algorithm->depth, 0, threads, algorithm->is_alone});
 }

@@ -29,6 +29,10 @@ const struct blas *blas_open(const char *name, const char *path);
 /* The same in someone else's process, where the library will run on one thread at a time and must start none. */
 const struct blas *blas_open_serial(const char *name, const char *path);
 const char *blas_version(const struct blas *blas);
+/* How many threads the library runs on a large product when it is asked for this many. */
+int blas_granted_threads(const struct blas *blas, int asked);
+/* How many threads may be calling the library at once. */
+int blas_most_callers(const struct blas *blas);
 /* Without a library, or with sizes beyond its integers, plain loops do the work. */
 void blas_multiply(const struct blas *blas, int threads, const struct product *product);
 

@@ -107,7 +107,7 @@ def test_the_check_passes_a_right_product_alone(kernels, dtype, shape):
 def test_a_wrong_algorithm_is_never_timed(monkeypatch, tmp_path):
     names = "scipy_cblas_dgemm scipy_cblas_sgemm scipy_openblas_set_num_threads".split()  # noqa: SIM905
     source = "".join(f"void {name}(void) {{}}\n" for name in names)
-    (tmp_path / "idle.c").write_text(source + 'char *scipy_openblas_get_config(void) { return "idle"; }\n')
+    (tmp_path / "idle.c").write_text(source + 'char *scipy_openblas_get_config(void) { return "MAX_THREADS=2"; }\n')
     compile_c(["-shared", "-fPIC", tmp_path / "idle.c"], tmp_path / "idle.so")
     monkeypatch.setattr(bench, "library_path", lambda _: tmp_path / "idle.so")
     with bench.Bench(["openblas"]) as running:

@@ -55,7 +55,7 @@ def test_a_forced_kernel_is_recorded(tmp_path, monkeypatch):
 
 
 def test_the_portfolio_grows_with_the_threads():
-    assert list(portfolio(["openblas"], 16)) == [
+    assert list(portfolio({"openblas": 16})) == [
         *("openblas-t1", "openblas-t4", "openblas-t16"),
         *("carma-openblas-t4-d2", "carma-openblas-t16-d4", "carma-openblas-t16-d5"),
     ]

@@ -15,10 +15,10 @@ from perfcast.system import machine
 def build(tmp_path_factory):
     """Builds the library from a written-out decision, and returns its path."""
 
-    def run(cpu_fields=None, paths=None, precisions=("float64", "float32")):
+    def run(cpu_fields=None, paths=None, precisions=("float64", "float32"), algorithms=ALGORITHMS):
         folder, here = GemmResults(None, tmp_path_factory.mktemp("library")), machine.describe()
         decision = {
-            "algorithms": ALGORITHMS,
+            "algorithms": algorithms,
             **TREES,
             "machine": here | {"cpu_fields": cpu_fields or here["cpu_fields"]},
         }

@@ -5,7 +5,7 @@ from perfcast.gemm.libraries import LIBRARIES, library_path, portfolio
 PRESENT = [name for name in LIBRARIES if library_path(name)]
 ALGORITHMS = {
     name: algorithm._asdict()
-    for name, algorithm in portfolio(PRESENT, 2).items()
+    for name, algorithm in portfolio(dict.fromkeys(PRESENT, 2)).items()
     if algorithm.threads == 1 or algorithm.depth
 }
 FIRST, LAST = PRESENT[0], PRESENT[-1]

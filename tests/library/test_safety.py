@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -102,6 +103,29 @@ def test_thread_limits_and_affinity(preloaded, program):
     for name in ("PERFCAST_GEMM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
         assert preloaded(counting, **{name: "1"}).stdout == "1"
     assert preloaded("taskset", "-c", str(min(os.sched_getaffinity(0))), counting).stdout == "1"
+
+
+# The program tells the library that it may run on 200 CPUs.
+LARGE_NODE = """
+int sched_getaffinity(pid_t process, size_t bytes, cpu_set_t *set) {
+    CPU_ZERO_S(bytes, set);
+    for (int cpu = 0; cpu < 200; cpu++) CPU_SET_S(cpu, bytes, set);
+    return 0;
+}
+int main() { right(400, 300, 400); printf("%d", threads()); }
+"""
+
+
+@pytest.mark.parametrize("route", ["untuned", "a decision with too many", "in place of a missing library"])
+def test_openblas_gets_no_more_callers_than_it_was_built_for(preloaded, program, build, route):
+    if (quota := Path("/sys/fs/cgroup/cpu.max")).exists() and not quota.read_text().startswith("max"):
+        pytest.skip("a CPU quota limits the library's threads")
+    backend = "openblas" if route == "a decision with too many" else "mkl"
+    wide = {"wide": {"library": backend, "threads": 100, "depth": 7}}
+    library = build({"model name": "another"}, {"mkl": None}, algorithms=ALGORITHMS | wide)
+    forced = {} if route == "untuned" else {"PERFCAST_GEMM_ALGORITHM": "wide"}
+    done = preloaded(program(LARGE_NODE, "-rdynamic"), library=library, **forced)
+    assert done.stdout == "64"  # the MAX_THREADS of the pinned OpenBLAS
 
 
 @two_cpus

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Self
 
 from perfcast.errors import PerfcastError
-from perfcast.gemm.libraries import Algorithm, library_path
+from perfcast.gemm.libraries import Algorithm, kernel_variables, library_path
 from perfcast.system.layout import KERNELS
 from perfcast.toolchain.compiler import cached_build, compile_c
 
@@ -18,32 +18,36 @@ _ELEMENT_BYTES = {"float64": 8, "float32": 4}
 # Idle threads spin for a few milliseconds, not hundreds. They stay awake through a trial, whose calls follow
 # each other at once, and the wait for them between trials is short.
 _SHORT_SPINS = {"KMP_BLOCKTIME": "2", "OPENBLAS_THREAD_TIMEOUT": "23", "GOMP_SPINCOUNT": "100000"}
-_THREADING = (
-    *("_NUM_THREADS", "OMP_THREAD_LIMIT", "OMP_WAIT_POLICY", "MKL_THREADING_LAYER", "MKL_INTERFACE_LAYER"),
-    *("OMP_PROC_BIND", "OMP_PLACES", "KMP_AFFINITY", "GOMP_CPU_AFFINITY"),
-)
+# A compiler from a cluster's module may need this to run what it built. The BLAS libraries are loaded by their paths.
+_INHERITED = ("LD_LIBRARY_PATH",)
 
 
 def _build(folder: Path) -> None:
     compile_c(["-O3", *sorted(SOURCES.glob("*.c")), "-pthread", "-ldl", "-lm"], folder / "bench")
 
 
-def _environment() -> dict[str, str]:
-    """Snakemake and modules set thread counts and policies, which here are the study's to choose."""
-    return {name: value for name, value in os.environ.items() if not name.endswith(_THREADING)} | _SHORT_SPINS
+def _environment(libraries: Iterable[str]) -> dict[str, str]:
+    """Hundreds of variables can change a timing, so only those that a shard records are passed on."""
+    inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    kernels = {name: value for library in libraries for name, value in kernel_variables(library).items()}
+    return inherited | kernels | _SHORT_SPINS
 
 
 class Bench:
     """One process with the libraries loaded, and one shape at a time."""
 
     def __init__(self, libraries: Iterable[str], pinned_cpus: Sequence[int] = ()) -> None:
-        pipe = subprocess.PIPE
+        pipe, names = subprocess.PIPE, sorted(set(libraries))
         command = [str(cached_build(SOURCES, _build) / "bench"), *map(str, pinned_cpus)]
-        self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, bufsize=1, env=_environment())
+        self._process = subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, text=True, bufsize=1, env=_environment(names)
+        )
         self._shape = "no shape"
-        self.versions = {
-            name: self._ask("library", name, library_path(name)).strip() for name in sorted(set(libraries))
-        }
+        self.versions = {name: self._ask("library", name, library_path(name)).strip() for name in names}
+
+    def granted_threads(self, library: str, asked: int) -> int:
+        """How many threads the library really runs when it is asked for this many."""
+        return int(self._ask("threads", library, asked))
 
     def set_shape(self, m: int, k: int, n: int, precision: str, transpose_a: int = 0, transpose_b: int = 0) -> None:
         self._shape = f"m, k, n = {m, k, n} in {precision}"

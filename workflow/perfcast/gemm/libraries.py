@@ -1,7 +1,7 @@
 """The BLAS libraries that this installation has, and the algorithms built on them."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -14,6 +14,7 @@ from perfcast.toolchain.programs import INSTALLED
 LIBRARIES: tuple[Library, ...] = get_args(Library)
 _WHEELS = {"mkl": ("mkl", "libmkl_rt.so"), "openblas": ("scipy-openblas32", "libscipy_openblas")}
 
+# These are the only inherited variables that a library sees while it is timed.
 _KERNEL_VARIABLES = {
     "mkl": ("MKL_ENABLE_INSTRUCTIONS", "MKL_CBWR"),
     "openblas": ("OPENBLAS_CORETYPE",),
@@ -46,24 +47,37 @@ def installed_version(name: str) -> str | None:
     return metadata.version(_WHEELS[name][0]) if name in _WHEELS else path.resolve().name
 
 
+def kernel_variables(library: str) -> dict[str, str]:
+    """The variables in this environment that tell the library which kernels to run."""
+    return {name: value for name in _KERNEL_VARIABLES[library] if (value := os.environ.get(name))}
+
+
 def forced_kernels(libraries: Iterable[str]) -> dict[str, str]:
     """For each library that is told which kernels to run, the variables that tell it."""
-    settings = {
-        library: [f"{name}={os.environ[name]}" for name in _KERNEL_VARIABLES[library] if os.environ.get(name)]
+    return {
+        library: " ".join(f"{name}={value}" for name, value in variables.items())
         for library in libraries
+        if (variables := kernel_variables(library))
     }
-    return {library: " ".join(assignments) for library, assignments in settings.items() if assignments}
 
 
-def _present(libraries: Iterable[str]) -> list[str]:
-    if present := [name for name in libraries if library_path(name)]:
-        return present
+def present(libraries: Sequence[str]) -> list[str]:
+    if installed := [name for name in libraries if library_path(name)]:
+        return installed
     raise PerfcastError(f"none of {', '.join(libraries)} is installed: run ./run or `perfcast setup`")
 
 
 def _full_depth(threads: int) -> int:
     """The fewest levels of recursion that give every thread a leaf, and at least one."""
     return max((threads - 1).bit_length(), 1)
+
+
+def most_threads(algorithms: Iterable[Algorithm]) -> dict[str, int]:
+    """The count that "all threads" meant for each library. They differ where one can't use the whole machine."""
+    most: dict[str, int] = {}
+    for library, threads, _ in algorithms:
+        most[library] = max(threads, most.get(library, 0))
+    return most
 
 
 def role(algorithm: Algorithm, all_threads: int) -> Algorithm:
@@ -73,17 +87,27 @@ def role(algorithm: Algorithm, all_threads: int) -> Algorithm:
     return Algorithm(algorithm.library, 0, algorithm.depth and algorithm.depth - _full_depth(all_threads) + 1)
 
 
-def paper_pair(threads: int) -> dict[str, Algorithm]:
-    """MKL, or OpenBLAS where there is no MKL, and CARMA over the same library."""
-    library = _present(("mkl", "openblas"))[0]
+def roles(algorithms: Mapping[str, Algorithm]) -> dict[str, Algorithm]:
+    all_threads = most_threads(algorithms.values())
+    return {name: role(algorithm, all_threads[algorithm.library]) for name, algorithm in algorithms.items()}
+
+
+def paper_library() -> str:
+    """MKL, or OpenBLAS where there is no MKL."""
+    return present(("mkl", "openblas"))[0]
+
+
+def paper_pair(all_threads: Mapping[str, int]) -> dict[str, Algorithm]:
+    """The one library on the threads that it can run, and CARMA over it on as many."""
+    ((library, threads),) = all_threads.items()
     return {library: Algorithm(library, threads, 0), "carma": Algorithm(library, threads, _full_depth(threads))}
 
 
-def portfolio(libraries: Iterable[str], threads: int) -> dict[str, Algorithm]:
-    """Each library on 1, 4, 16... and all threads, CARMA over it on the same, and on all a level deeper."""
-    counts = sorted({threads, *(4**power for power in range(threads.bit_length()) if 4**power < threads)})
+def portfolio(all_threads: Mapping[str, int]) -> dict[str, Algorithm]:
+    """Each library on 1, 4, 16... and all the threads it can run, CARMA over it on the same, and a level deeper."""
     algorithms: dict[str, Algorithm] = {}
-    for library in _present(libraries):
+    for library, threads in all_threads.items():
+        counts = sorted({threads, *(4**power for power in range(threads.bit_length()) if 4**power < threads)})
         algorithms |= {f"{library}-t{count}": Algorithm(library, count, 0) for count in counts}
         for count, depth in [
             *((count, _full_depth(count)) for count in counts[1:]),

@@ -1,11 +1,19 @@
 """Time GEMM algorithms on shapes."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from perfcast.gemm.bench import Bench
-from perfcast.gemm.libraries import LIBRARIES, Algorithm, forced_kernels, library_path, paper_pair, portfolio
+from perfcast.gemm.libraries import (
+    LIBRARIES,
+    Algorithm,
+    forced_kernels,
+    library_path,
+    paper_library,
+    paper_pair,
+    portfolio,
+    present,
+)
 from perfcast.gemm.protocol import Candidates, Protocol
 from perfcast.measuring.placement import take
 from perfcast.measuring.settings import Instance, Placement, Sampler
@@ -43,7 +51,8 @@ class Gemm(Subject):
 
 
 def _time(
-    algorithms_on: Callable[[int], Mapping[str, Algorithm]],
+    libraries: Sequence[str],
+    algorithms_on: Callable[[Mapping[str, int]], Mapping[str, Algorithm]],
     instances: list[Instance],
     protocol: Protocol | Candidates,
     trials: int | Sampler,
@@ -53,19 +62,20 @@ def _time(
     machine_folder: Path | None = None,
 ) -> None:
     pinned_cpus = take(placement)
-    algorithms, seconds = algorithms_on(protocol.threads or machine.usable_cpus()), protocol.min_seconds
+    asked, seconds = protocol.threads or machine.usable_cpus(), protocol.min_seconds
     facts = {
         "compiler": version(find("cc")),
         "protocol": {"trials": trials if isinstance(trials, int) else trials.model_dump(), "min_seconds": seconds},
         "absent_libraries": [name for name in LIBRARIES if library_path(name) is None],
     }
-    with Bench((algorithm.library for algorithm in algorithms.values()), pinned_cpus) as bench:
+    with Bench(libraries, pinned_cpus) as bench:
+        algorithms = algorithms_on({library: bench.granted_threads(library, asked) for library in libraries})
         write_shard(Gemm(bench, algorithms, seconds), instances, trials, seed, placement, facts, output, machine_folder)
 
 
 def time_pair(instances: list[Instance], protocol: Protocol, placement: Placement, output: Path) -> None:
     """The paper's two algorithms, by the paper's protocol."""
-    _time(paper_pair, instances, protocol, protocol.trials, 0, placement, output)
+    _time([paper_library()], paper_pair, instances, protocol, protocol.trials, 0, placement, output)
 
 
 def time_portfolio(
@@ -78,5 +88,5 @@ def time_portfolio(
     machine_folder: Path | None = None,
 ) -> None:
     _time(
-        partial(portfolio, candidates.libraries), instances, candidates, trials, seed, placement, output, machine_folder
+        present(candidates.libraries), portfolio, instances, candidates, trials, seed, placement, output, machine_folder
     )

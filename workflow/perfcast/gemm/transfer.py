@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from perfcast.gemm.libraries import Algorithm, role
+from perfcast.gemm.libraries import Algorithm, roles
 from perfcast.gemm.paper import statistics
 from perfcast.results.paths import GemmResults, TimingResults
 from perfcast.selection import transfer
@@ -20,9 +20,8 @@ def pair_loss(trained: GemmResults, tested: GemmResults, precision: str) -> floa
 
 
 def _roles(folder: TimingResults) -> dict[str, Algorithm]:
-    algorithms = read_facts(folder.table("timings"))["set_up"]["algorithms"]
-    threads = max(algorithm["threads"] for algorithm in algorithms.values())
-    return {name: role(Algorithm(**algorithm), threads) for name, algorithm in algorithms.items()}
+    stored = read_facts(folder.table("timings"))["set_up"]["algorithms"]
+    return roles({name: Algorithm(**fields) for name, fields in stored.items()})
 
 
 def portfolio_loss(trained: TimingResults, tested: TimingResults) -> Estimate:
