@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 import pytest
-import torch
 
+from perfcast.forecast.device import choose_device
 from perfcast.forecast.forecast import forecast
 from perfcast.forecast.forecaster import Forecaster
 from perfcast.forecast.settings import NETWORKS, ForecastSettings
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="torch finds no GPU")
+pytestmark = pytest.mark.skipif(choose_device("auto") == "cpu", reason="there is no GPU that torch can use")
 
 
 def test_a_gpu_learns_what_a_cpu_does_and_repeats_itself(tmp_path):

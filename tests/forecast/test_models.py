@@ -8,7 +8,7 @@ import torch
 
 from perfcast.forecast import baselines, lanes, training_loop
 from perfcast.forecast.matching import Matcher
-from perfcast.forecast.networks import NETWORKS
+from perfcast.forecast.networks import network_class
 from perfcast.forecast.series import BINS, TEST, Series, deal
 from perfcast.forecast.settings import ForecastSettings, Split
 
@@ -36,7 +36,7 @@ def trained(model, series, **changes):
 
 def untrained(model):
     torch.manual_seed(0)
-    return NETWORKS[model](settings_of(model), 2).double().eval()
+    return network_class(model)(settings_of(model), 2).double().eval()
 
 
 @pytest.mark.parametrize("model", PAPERS)

@@ -1,1 +1,1 @@
-"""How predictable a miss rate is: series, forecasters and their scores."""
+"""How predictable a miss rate is: series, the models that are scored on them, and the forecaster that users keep."""

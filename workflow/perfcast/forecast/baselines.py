@@ -1,4 +1,4 @@
-"""Forecasters made of histograms, fitted to each series alone.
+"""The baseline models, which are made of histograms and fitted to each series alone.
 
 Each is a mixture of experts that differ in how much they smooth. The experts count training windows, the
 mixture's weights are fitted on validation windows, and the experts then count both.

@@ -1,4 +1,4 @@
-"""Training's state between two validations, so that an interrupted run carries on to the same result."""
+"""Save and restore training's state at each validation, so that an interrupted fit carries on to the same result."""
 
 import json
 from collections.abc import Mapping

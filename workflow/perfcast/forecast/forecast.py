@@ -1,28 +1,26 @@
-"""Score every model on a user's series, and train a forecaster to keep."""
+"""The work of `perfcast forecast`: fit and score every model on a user's series, and write it all in one folder."""
 
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, get_args
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
 from perfcast.errors import if_interrupted
-from perfcast.forecast.file_names import LEARNING_CURVE, OUTCOMES
-from perfcast.forecast.model_fitting import checkpoint_of, fit
+from perfcast.forecast import checkpoint_paths
+from perfcast.forecast.file_names import NETWORK_FILES, OUTCOMES
+from perfcast.forecast.model_fitting import fit
 from perfcast.forecast.scores import LIKELIHOODS, score
 from perfcast.forecast.series import Series
-from perfcast.forecast.settings import NETWORKS, ForecastSettings, Model, SeriesSettings
+from perfcast.forecast.settings import MODELS, NETWORKS, ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import read_rates
-from perfcast.output.files import STAGING, clear_abandoned
 from perfcast.output.folders import Contents, whole_folder
 from perfcast.system import machine
 from perfcast.system.processes import end_with_parent
-
-_NETWORK_FILES = ("model.json", "weights.safetensors", LEARNING_CURVE)
 
 
 class Scored(NamedTuple):
@@ -31,16 +29,22 @@ class Scored(NamedTuple):
     scores: pd.DataFrame
 
 
-def _contents(models: Sequence[Model]) -> Contents:
+def _contents(models: Sequence[str]) -> Contents:
     names = ["scores.parquet", *(f"models/{model}/{LIKELIHOODS}" for model in models)]
-    names += [f"models/{model}/{name}" for model in models if model in NETWORKS for name in _NETWORK_FILES]
-    names += [f"forecaster/{name}" for name in (*_NETWORK_FILES, OUTCOMES) if "mixer" in models]
+    names += [f"models/{model}/{name}" for model in models if model in NETWORKS for name in NETWORK_FILES]
+    names += [f"forecaster/{name}" for name in (*NETWORK_FILES, OUTCOMES) if "mixer" in models]
     return Contents("forecast", tuple(names))
 
 
 def _fit_all(
     all_series: list[Series], settings: ForecastSettings, seed: int, folder: Path, checkpoints: dict[str, Path]
 ) -> pd.DataFrame:
+    has_networks = any(model in NETWORKS for model in settings.models)
+    if has_networks and settings.device != "cpu":
+        from perfcast.forecast.device import choose_device  # torch takes seconds to import
+
+        # The choice is made here, so that the reason for it is printed once and not by every fit.
+        settings = settings.model_copy(update={"device": choose_device(settings.device)})
     models = {model: folder / "models" / model for model in settings.models}
     jobs = [
         delayed(fit)(model, all_series, settings, seed, output, (), checkpoints[model])
@@ -52,7 +56,7 @@ def _fit_all(
         jobs.append(
             delayed(fit_forecaster)(all_series, settings, seed, folder / "forecaster", checkpoints["forecaster"])
         )
-    workers = min(machine.usable_cpus(), len(jobs)) if {*models} & {*NETWORKS} else 1
+    workers = min(machine.usable_cpus(), len(jobs)) if has_networks else 1
     with if_interrupted("nothing was written but checkpoints, from which the same command goes on"):
         Parallel(workers, initializer=end_with_parent, initargs=(os.getpid(),))(reversed(jobs))  # the longest first
     return score(list(models), list(models.values()), folder / "scores.parquet")
@@ -68,16 +72,13 @@ def forecasting(
     further_files: Sequence[str] = (),
 ) -> Iterator[Scored]:
     """As `forecast`. The block may add `further_files` to the folder, before all of it appears at `output`."""
-    target = output.resolve()
-    home = target if target.is_dir() else target.parent
-    checkpoints = {name: checkpoint_of(home / f"{target.name}-{name}") for name in (*get_args(Model), "forecaster")}
-    with whole_folder(output, _contents(settings.models).including(*further_files), sources) as folder:
+    with (
+        checkpoint_paths.for_fits(output, (*MODELS, "forecaster")) as checkpoints,
+        whole_folder(output, _contents(settings.models).including(*further_files), sources) as folder,
+    ):
         rates = read_rates(sources, which)
         all_series = [Series.from_rates(name, values, settings.split) for name, values in rates.items()]
         yield Scored(folder, rates, _fit_all(all_series, settings, seed, folder, checkpoints))
-    for left_by_a_kill in checkpoints.values():
-        left_by_a_kill.unlink(missing_ok=True)
-        clear_abandoned(home.glob(f"{STAGING}*"), left_by_a_kill.name)
 
 
 def forecast(

@@ -1,4 +1,4 @@
-"""Forecasts from a saved mixer: for a whole series, or one window at a time."""
+"""The work of `perfcast predict`: load a saved forecaster, and forecast a whole series or one window at a time."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -9,11 +9,12 @@ import torch
 from numpy.typing import ArrayLike
 
 from perfcast.errors import PerfcastError
+from perfcast.forecast import network_files
 from perfcast.forecast.matching import MAX_LAG
-from perfcast.forecast.network_files import load_mixer
 from perfcast.forecast.networks.mixer import Mixer, Mixture, Reader
 from perfcast.forecast.networks.network import State
 from perfcast.forecast.series import BINS, UNKNOWN, bin_rates, to_levels
+from perfcast.forecast.settings import MixerSettings
 
 _STRETCH = 2048
 _BISECTIONS = 8  # 2^8 bins
@@ -121,7 +122,13 @@ class Forecaster:
     def load(cls, folder: str | Path) -> "Forecaster":
         """From a forecaster folder, or the folder that holds one."""
         inner = Path(folder) / "forecaster"
-        return cls(load_mixer(inner if inner.is_dir() else Path(folder)))
+        folder = inner if inner.is_dir() else Path(folder)
+        network = network_files.load(folder, "mixer", MixerSettings)
+        if not isinstance(network, Mixer):
+            raise PerfcastError(
+                f"{folder} holds no forecaster: name a folder that forecast wrote with the mixer among its models"
+            )
+        return cls(network)
 
     def stream(self, history: ArrayLike = ()) -> Stream:
         return Stream(self._network).update(history)

@@ -11,10 +11,9 @@ import numpy as np
 import pandas as pd
 import torch
 
-from perfcast.forecast import network_files, training_loop
+from perfcast.forecast import checkpoint_paths, network_files, training_loop
 from perfcast.forecast.file_names import OUTCOMES
 from perfcast.forecast.forecaster import Forecaster, quantile_bins
-from perfcast.forecast.model_fitting import checkpoint_of
 from perfcast.forecast.series import TEST, Series, deal_in_order
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
@@ -51,7 +50,7 @@ def fit_forecaster(
     training, rng = settings.training("mixer", settings.horizon), np.random.default_rng(seed)
     with whole_folder(output, Contents("fit")) as folder, training_loop.repeatable(settings.device) as device:
         network, curve = training_loop.train(
-            "mixer", all_series, training, seed, device, resume or checkpoint_of(output)
+            "mixer", all_series, training, seed, device, resume or checkpoint_paths.beside(output)
         )
         network_files.save(folder, "mixer", training, network, [series.name for series in all_series], curve)
         forecaster = Forecaster.load(folder)

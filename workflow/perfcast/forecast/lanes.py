@@ -1,4 +1,4 @@
-"""Lay series out for a network, and have it read them."""
+"""Lay series end to end as tensors, and have a network read them in parallel lanes to score their windows."""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Fit one model to a set of series, and store it with the likelihood of every test window."""
+"""Fit one model in order to score it: store it with the likelihood of every test window, on the paper's split."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from perfcast.forecast import baselines
+from perfcast.forecast import baselines, checkpoint_paths
 from perfcast.forecast.scores import LIKELIHOODS
 from perfcast.forecast.series import TEST, Series
-from perfcast.forecast.settings import ForecastSettings, Model, SeriesSettings
+from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
 from perfcast.output.folders import Contents, whole_folder
 from perfcast.tables import write_table
 
 
 def fit(
-    model: Model,
+    model: str,
     all_series: Sequence[Series],
     settings: ForecastSettings,
     seed: int,
@@ -35,7 +35,7 @@ def fit(
             training = settings.training(model, series_count=1 + len(all_series[0].others))
             with training_loop.repeatable(settings.device) as device:
                 network, curve = training_loop.train(
-                    model, all_series, training, seed, device, resume or checkpoint_of(output)
+                    model, all_series, training, seed, device, resume or checkpoint_paths.beside(output)
                 )
                 likelihoods = [lanes.log_likelihoods(network, series, trace) for trace, series in enumerate(scored)]
             network_files.save(folder, model, training, network, [series.name for series in all_series], curve)
@@ -48,12 +48,8 @@ def fit(
         write_table(folder / LIKELIHOODS, pd.concat(frames))
 
 
-def checkpoint_of(output: Path) -> Path:
-    return output.with_name(f".{output.name}.checkpoint")
-
-
 def fit_to_tables(
-    model: Model,
+    model: str,
     workloads: list[str],
     tables: list[Path],
     which: SeriesSettings,

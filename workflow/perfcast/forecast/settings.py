@@ -1,15 +1,13 @@
 """Which series is forecast, how it is split, and how each network is built and trained."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from perfcast.user_input.settings import Bytes, Count, NonNegativeReal, Positive, PositiveReal, Settings, Several
 
 Share = Annotated[PositiveReal, Field(lt=1)]
-Model = Literal["uniform", "marginal", "delta", "ngram", "lstm", "wavenet", "samplernn", "mixer"]
-BASELINES: tuple[Model, ...] = ("uniform", "marginal", "delta", "ngram")
-NETWORKS: tuple[Model, ...] = ("lstm", "wavenet", "samplernn", "mixer")
 
 
 class SeriesSettings(Settings):
@@ -91,17 +89,42 @@ class MixerSettings(MixerTraining):
     series_count: Positive = 1
 
 
-class ForecastSettings(Settings):
-    models: Several[Model] = (*BASELINES, *NETWORKS)
+BASELINES = ("uniform", "marginal", "delta", "ngram")
+# Each name is a file in networks/ and a config key, and is listed with that key's defaults. For example,
+# networks/gru.py needs only the line `"gru": Training(width=64),`. For further keys, use a subclass of Training.
+NETWORKS: dict[str, Training] = {
+    "lstm": LstmSettings(),
+    "wavenet": WaveNetSettings(),
+    "samplernn": SampleRnnSettings(),
+    "mixer": MixerTraining(),
+}
+MODELS = (*BASELINES, *NETWORKS)
+
+
+class _EveryModelSettings(Settings):
+    models: Several[Literal[MODELS]] = MODELS  # type: ignore[valid-type]
     split: Split = Field(default_factory=Split)
     device: Literal["auto", "cpu", "cuda"] = "auto"
-    lstm: LstmSettings = Field(default_factory=LstmSettings)
-    wavenet: WaveNetSettings = Field(default_factory=WaveNetSettings)
-    samplernn: SampleRnnSettings = Field(default_factory=SampleRnnSettings)
-    mixer: MixerTraining = Field(default_factory=MixerTraining)
+
+
+def _config_key(defaults: Training) -> Any:
+    """A network's field. What the config leaves out comes from these defaults."""
+
+    def filled_in(given: object) -> object:
+        return {**dict(defaults), **given} if isinstance(given, Mapping) else given
+
+    return Annotated[type(defaults), BeforeValidator(filled_in)], defaults
+
+
+_WithNetworks = create_model(
+    "_WithNetworks", __base__=_EveryModelSettings, **{name: _config_key(NETWORKS[name]) for name in NETWORKS}
+)
+
+
+class ForecastSettings(_WithNetworks):  # type: ignore[misc, valid-type]
     horizon: Annotated[Positive, Field(le=1024)] = 32
 
-    def training(self, model: Model, horizon: int = 1, series_count: int = 1) -> Training:
+    def training(self, model: str, horizon: int = 1, series_count: int = 1) -> Training:
         if model == "mixer":
             return MixerSettings(**dict(self.mixer), horizon=horizon, series_count=series_count)
         return getattr(self, model)

@@ -1,4 +1,4 @@
-"""Train a network by truncated backpropagation, and stop when validation windows stop improving."""
+"""The training loop that all networks share: truncated backpropagation, until validation windows stop improving."""
 
 import copy
 import hashlib
@@ -16,7 +16,8 @@ import torch
 from perfcast.errors import PerfcastError
 from perfcast.forecast import lanes
 from perfcast.forecast.checkpoint import Checkpoint, Curve
-from perfcast.forecast.networks import NETWORKS
+from perfcast.forecast.device import choose_device
+from perfcast.forecast.networks import network_class
 from perfcast.forecast.networks.network import Network
 from perfcast.forecast.series import TRAIN, VALIDATION, Series
 from perfcast.forecast.settings import Training
@@ -30,9 +31,7 @@ _LEAST_GAIN = 0.001  # nats
 @contextmanager
 def repeatable(device: str) -> Iterator[torch.device]:
     """The device to train on. One CPU thread makes sums, and so scores, the same however many cores are free."""
-    if device == "cuda" and not torch.cuda.is_available():
-        raise PerfcastError("device is cuda, but torch finds no GPU: set it to auto or cpu")
-    on_gpu = device != "cpu" and torch.cuda.is_available()
+    on_gpu = choose_device(device) == "cuda"
     threads, was_deterministic = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
     torch.set_num_threads(1)
     if on_gpu:
@@ -113,7 +112,7 @@ def train(
     While it trains, a checkpoint is kept at `resume`.
     """
     torch.manual_seed(seed)
-    network = NETWORKS[model](settings, len(all_series)).to(device)
+    network = network_class(model)(settings, len(all_series)).to(device)
     average, best, optimizer = copy.deepcopy(network), copy.deepcopy(network), _optimizer(network, settings)
     parts = {"network": network, "average": average, "best": best}
     checkpoint = Checkpoint(resume, _key(model, all_series, settings, seed), parts, optimizer)
