@@ -1,4 +1,4 @@
-"""Train a network by truncated backpropagation, and stop when validation windows stop improving."""
+"""The training loop that all networks share: truncated backpropagation, until validation windows stop improving."""
 
 import copy
 import hashlib
@@ -16,7 +16,8 @@ import torch
 from perfcast.errors import PerfcastError
 from perfcast.forecast import lanes
 from perfcast.forecast.checkpoint import Checkpoint, Curve
-from perfcast.forecast.networks import NETWORKS
+from perfcast.forecast.device import choose_device
+from perfcast.forecast.networks import network_class
 from perfcast.forecast.networks.network import Network
 from perfcast.forecast.series import TRAIN, VALIDATION, Series
 from perfcast.forecast.settings import Training
@@ -30,9 +31,7 @@ _LEAST_GAIN = 0.001  # nats
 @contextmanager
 def repeatable(device: str) -> Iterator[torch.device]:
     """The device to train on. One CPU thread makes sums, and so scores, the same however many cores are free."""
-    if device == "cuda" and not torch.cuda.is_available():
-        raise PerfcastError("device is cuda, but torch finds no GPU: set it to auto or cpu")
-    on_gpu = device != "cpu" and torch.cuda.is_available()
+    on_gpu = choose_device(device) == "cuda"
     threads, was_deterministic = torch.get_num_threads(), torch.are_deterministic_algorithms_enabled()
     torch.set_num_threads(1)
     if on_gpu:
@@ -55,17 +54,17 @@ def _optimizer(network: Network, settings: Training) -> torch.optim.Optimizer:
 
 
 def _steps(
-    network: Network, optimizer: torch.optim.Optimizer, own: lanes.Stream, settings: Training
+    network: Network, optimizer: torch.optim.Optimizer, windows: lanes.Stream, settings: Training
 ) -> Iterator[float]:
     """Take one step after another. Each pass over the windows cuts the lanes at new places."""
-    total = len(own.rows)
+    total = len(windows.rows)
     count = max(1, min(settings.batch, total // settings.unroll))
     length = math.ceil(total / count / settings.unroll) * settings.unroll
     while True:
         circle = (torch.randint(total, ()) + torch.arange(count * length)) % total
         state = None
-        for rows in own.rows[circle].view(count, length).split(settings.unroll, dim=1):
-            scores, is_scored, state = network.log_likelihoods(own.columns, rows, state)
+        for rows in windows.rows[circle].view(count, length).split(settings.unroll, dim=1):
+            scores, is_scored, state = network.log_likelihoods(windows.columns, rows, state)
             score, state = scores.sum() / is_scored.sum().clamp(min=1), [part.detach() for part in state]
             optimizer.zero_grad()
             (-score).backward()
@@ -77,8 +76,8 @@ def _steps(
 def _key(model: str, all_series: Sequence[Series], settings: Training, seed: int) -> str:
     digest = hashlib.sha256(f"{model} {settings!r} {seed}".encode())
     for series in all_series:
-        for own in (series, *series.others):
-            digest.update(own.earlier(0, VALIDATION, as_levels=True).tobytes() + own.parts.tobytes())
+        for channel in (series, *series.others):
+            digest.update(channel.earlier(0, VALIDATION, as_levels=True).tobytes() + channel.parts.tobytes())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()
@@ -113,7 +112,7 @@ def train(
     While it trains, a checkpoint is kept at `resume`.
     """
     torch.manual_seed(seed)
-    network = NETWORKS[model](settings, len(all_series)).to(device)
+    network = network_class(model)(settings, len(all_series)).to(device)
     average, best, optimizer = copy.deepcopy(network), copy.deepcopy(network), _optimizer(network, settings)
     parts = {"network": network, "average": average, "best": best}
     checkpoint = Checkpoint(resume, _key(model, all_series, settings, seed), parts, optimizer)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from perfcast.gemm.libraries import Algorithm, role
+from perfcast.gemm.libraries import Algorithm, roles
 from perfcast.gemm.paper import statistics
 from perfcast.results.paths import GemmResults, TimingResults
 from perfcast.selection import transfer
@@ -20,11 +20,11 @@ def pair_loss(trained: GemmResults, tested: GemmResults, precision: str) -> floa
 
 
 def _roles(folder: TimingResults) -> dict[str, Algorithm]:
-    algorithms = read_facts(folder.table("timings"))["set_up"]["algorithms"]
-    threads = max(own["threads"] for own in algorithms.values())
-    return {name: role(Algorithm(**own), threads) for name, own in algorithms.items()}
+    stored = read_facts(folder.table("timings"))["set_up"]["algorithms"]
+    return roles({name: Algorithm(**fields) for name, fields in stored.items()})
 
 
 def portfolio_loss(trained: TimingResults, tested: TimingResults) -> Estimate:
-    there = {own: name for name, own in _roles(tested).items()}
-    return transfer.loss(trained, tested, {name: there[own] for name, own in _roles(trained).items() if own in there})
+    name_there = {its_role: name for name, its_role in _roles(tested).items()}
+    counterparts = {name: name_there[its_role] for name, its_role in _roles(trained).items() if its_role in name_there}
+    return transfer.loss(trained, tested, counterparts)
