@@ -6,6 +6,7 @@ dependencies:
   - gxx=14.3.0
   - gfortran=14.3.0
   - valgrind=3.27.1
+  - strace=7.2
   - openjdk=17.0.18
   # The default workloads.
   - gzip=1.14

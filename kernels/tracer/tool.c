@@ -10,6 +10,7 @@
  * the events since the last exit.
  */
 #include "channel.h"
+#include "files.h"
 
 #include "pub_tool_libcassert.h"
 #include "pub_tool_libcbase.h"
@@ -24,6 +25,7 @@
 #define MAX_FETCHES 63
 
 static const HChar* socket_name;
+static const HChar* file_log;
 static Long line_bytes = 1;
 
 /* One superblock while it is instrumented. */
@@ -226,24 +228,28 @@ static IRSB* instrument(VgCallbackClosure* closure, IRSB* in, const VexGuestLayo
 
 static void before_system_call(ThreadId thread, UInt number, UWord* arguments, UInt count)
 {
-    (void)thread, (void)arguments, (void)count;
+    (void)thread, (void)count;
+    files_before_call(number, arguments);
     ring.in_exec = number == __NR_execve || number == __NR_execveat;
 }
 
 static void after_system_call(ThreadId thread, UInt number, UWord* arguments, UInt count, SysRes result)
 {
-    (void)thread, (void)number, (void)arguments, (void)count, (void)result;
+    (void)thread, (void)count;
+    files_after_call(number, arguments, result);
     ring.in_exec = False;
 }
 
 static Bool read_option(const HChar* argument)
 {
-    return VG_STR_CLO(argument, "--socket", socket_name) || VG_BINT_CLO(argument, "--line-bytes", line_bytes, 1, 1LL << 50);
+    return VG_STR_CLO(argument, "--socket", socket_name) || VG_STR_CLO(argument, "--file-log", file_log) ||
+           VG_BINT_CLO(argument, "--line-bytes", line_bytes, 1, 1LL << 50);
 }
 
 static void print_usage(void)
 {
     VG_(printf)("    --socket=<name>     the abstract socket on which perfcast listens\n"
+                "    --file-log=<path>   where to log what the program does to files [nowhere]\n"
                 "    --line-bytes=<n>    the smallest line size that will be simulated [1]\n");
 }
 
@@ -252,6 +258,8 @@ static void start(void)
     if (!socket_name)
         VG_(fmsg_bad_option)("--socket", "This tool is started by `perfcast trace`.\n");
     channel_open(socket_name);
+    if (file_log)
+        files_open_log(file_log);
 }
 
 static void finish(Int exit_code)

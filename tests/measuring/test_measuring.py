@@ -57,7 +57,7 @@ def test_adaptive_keeps_its_budget_drops_the_hopeless_and_seeks_the_boundary():
     adaptive(subject, INSTANCES, Sampler(budget_seconds=60 * 400), 0, journal)
     assert 390 <= len(subject.calls) <= 400 + 9
     later = journal.table()
-    later = later[~later.x.isin([own["x"] for own in INSTANCES[:20]])]
+    later = later[~later.x.isin([instance["x"] for instance in INSTANCES[:20]])]
     assert (later.algorithm == "slow").sum() < 0.25 * later.x.nunique()
     assert later.x.drop_duplicates().between(491, 510).mean() > 2 * 20 / len(INSTANCES)
 
@@ -73,7 +73,7 @@ def test_finished_instances_survive_an_interruption(tmp_path, trials):
         file.write('[{"x": 3}, {"lo')
     write_shard(resumed := Simulated(), INSTANCES[:12], trials, 0, Placement(), {}, tmp_path / "shards/a.parquet")
     table = pd.read_parquet(tmp_path / "shards/a.parquet")
-    assert table.x.unique().tolist() == [own["x"] for own in INSTANCES[:12]]
+    assert table.x.unique().tolist() == [instance["x"] for instance in INSTANCES[:12]]
     assert len(resumed.calls) == len(table) - 24
     assert not journal.exists()
 
@@ -92,7 +92,7 @@ def test_unlike_machines_are_not_pooled_or_extended(tmp_path):
 
 
 def subject_of(command, value="v", **settings):
-    subject = CommandSubject(Commands(algorithms={"a": command, "b": "true"}, **settings), {})
+    subject = CommandSubject(Commands(algorithms={"a": command, "b": "true"}, **settings))
     subject.prepare({"x": value, "y": "{x}"})
     return subject
 
@@ -126,7 +126,7 @@ def test_a_parameter_space():
     study = {"name": "s", "parameters": parameters, "algorithms": {"a": "a {x} {y}", "b": "b"}}
     instances = CommandStudy.parse(study).instances(0)
     assert (len(instances["train"]), len(instances["test"])) == (9, 9)
-    assert {(own["x"], own["y"]) for part in instances.values() for own in part} == {
+    assert {(point["x"], point["y"]) for part in instances.values() for point in part} == {
         (x, y) for x in range(1, 10) for y in "pq"
     }
     with pytest.raises(PerfcastError, match=r"no command has \{y\}"):

@@ -60,9 +60,9 @@ def test_a_trials_threads_get_a_cpu_each(library, depth):
         trial, seen = threading.Thread(target=bench.trial, args=[Algorithm(library, 2, depth), 0.3]), []
         trial.start()
         while trial.is_alive():
-            seen.append([own for own in affinities() if len(own) == 1])
+            seen.append([cpus for cpus in affinities() if len(cpus) == 1])
             trial.join(0.02)
         assert [{second}, {first}] in seen
         assert max(map(len, seen)) == 2
         bench.set_shape(1, 1, 1, "float64")
-        assert all(own == set(allowed) for own in affinities())
+        assert all(cpus == set(allowed) for cpus in affinities())

@@ -60,7 +60,9 @@ def expected(name, content):
 def parsed(reader, stream):
     batches = reader.batches(stream)
     return [
-        own for b in batches for own in zip(b.fetches.tolist(), b.addresses.tolist(), b.sizes.tolist(), strict=True)
+        access
+        for b in batches
+        for access in zip(b.fetches.tolist(), b.addresses.tolist(), b.sizes.tolist(), strict=True)
     ]
 
 

@@ -29,7 +29,7 @@ def random_accesses(length=400):
 def as_lackey(accesses):
     lines = [f"{'I ' if fetch else ' ' + 'LSM'[size % 3]} {address:08x},{size}\n" for fetch, address, size in accesses]
     lines.insert(len(lines) // 2, "SB 04001000\n**7** a client's message\nvex amd64->IR: unhandled\n")
-    return BANNER + "".join(lines) + f"==7==   guest instrs:  {sum(own[0] for own in accesses):,}\n", accesses
+    return BANNER + "".join(lines) + f"==7==   guest instrs:  {sum(access[0] for access in accesses):,}\n", accesses
 
 
 def as_dinero(accesses):

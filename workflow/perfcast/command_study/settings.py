@@ -11,7 +11,7 @@ from pydantic import Field, StrictFloat, StrictInt, StrictStr, model_validator
 from perfcast.errors import PerfcastError
 from perfcast.measuring.settings import Instance, Many, Sampling
 from perfcast.selection.settings import SelectorSettings
-from perfcast.user_input.commands import Command, Environment, named_files
+from perfcast.user_input.commands import Command, Environment
 from perfcast.user_input.settings import FolderName, PositiveReal, Settings, Several
 
 PLACEHOLDER = re.compile(r"\{([a-z][a-z0-9_]*)\}")
@@ -53,6 +53,13 @@ class Commands(Settings):
     timeout: PositiveReal = 600.0
     cwd: Path | None = None
     env: Environment = Field(default_factory=dict)
+    inherit: tuple[Annotated[str, Field(pattern="^[^=]+$")], ...] = ()
+    untimed_run: bool = True
+
+    @property
+    def inherited_names(self) -> tuple[str, ...]:
+        """The variables that the commands inherit, besides those that every measured program does."""
+        return ("PYTHONPATH", "CLASSPATH", *self.inherit)
 
 
 class CommandStudy(Sampling, Commands):
@@ -79,9 +86,6 @@ class CommandStudy(Sampling, Commands):
 
     def shared_files(self) -> list[Path]:
         return [(self.cwd or Path()) / path for path in self.depends_on]
-
-    def files(self, algorithm: str) -> list[Path]:
-        return named_files(self.algorithms[algorithm], self.cwd, self.writes)
 
     def instances(self, seed: int) -> dict[str, list[Instance]]:
         """All different. A small space gives fewer than were asked for, and at most half of it is held out."""

@@ -1,43 +1,61 @@
 """Time the user's commands."""
 
+import json
 import math
 import os
 import subprocess
 import sys
-import time
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryFile
-from threading import Timer
 
 from perfcast.command_study.settings import PLACEHOLDER, Commands
+from perfcast.dependencies import digests
+from perfcast.dependencies.environment import inherited
+from perfcast.dependencies.launch import launch
+from perfcast.dependencies.survey import Findings, Observation, Survey, moment
 from perfcast.errors import PerfcastError
 from perfcast.measuring.placement import take
 from perfcast.measuring.settings import Instance, Placement, Sampler
 from perfcast.measuring.shards import write_shard
 from perfcast.measuring.trials import Subject
+from perfcast.measuring.untimed import untimed_run
+from perfcast.measuring.watchdog import Watchdog
 from perfcast.system import machine
-from perfcast.system.processes import exit_code, kill_group
-from perfcast.toolchain.programs import search_path
 from perfcast.user_input.commands import check_runnable
 
 _TRIES_TO_WORK = 10  # an algorithm that exits with an error this often before it ever works is broken
 _TAIL_BYTES = 1000
+_WITHOUT_STRACE = "set `untimed_run: false` in the study, and list the files that its commands read under depends_on"
 _THREAD_COUNTS = [f"{name}_NUM_THREADS" for name in ("OMP", "GOTO", "OPENBLAS", "MKL", "NUMEXPR")]
 
 
 class CommandSubject(Subject):
-    def __init__(self, commands: Commands, identities: dict[str, str], pinning: str = "none") -> None:
+    survey: Survey
+
+    def __init__(
+        self,
+        commands: Commands,
+        environment: Mapping[str, str] | None = None,
+        writes: Collection[Path] = (),
+        pinning: str = "none",
+    ) -> None:
         self.algorithms, self.set_up = list(commands.algorithms), {}
-        self._commands, self._identities = commands, identities
+        self._commands, self._watchdog = commands, Watchdog()
         # Snakemake sets the counts from --cores, on which a timing must not depend.
-        self._env = os.environ | dict.fromkeys(_THREAD_COUNTS, str(machine.usable_cpus())) | {"PATH": search_path()}
+        fixed = dict.fromkeys(_THREAD_COUNTS, str(machine.usable_cpus()))
         if pinning != "none":
-            self._env |= {"OMP_PROC_BIND": pinning, "OMP_PLACES": "cores"}
+            fixed |= {"OMP_PROC_BIND": pinning, "OMP_PLACES": "cores"}
+        names = commands.inherited_names
+        # A command that starts srun or mpirun needs SLURM's variables to find its job.
+        self._env = inherited([*names, *(name for name in os.environ if name.startswith("SLURM_"))]) | fixed
+        environment = inherited(names) if environment is None else environment
+        self.survey = Survey(repr(commands), environment, {*fixed, *commands.env}, writes, names)
         self._instance: Instance = {}
         self._early_errors = dict.fromkeys(self.algorithms, 0)  # until an algorithm first works
 
     def identity(self, algorithm: str) -> str:
-        return self._identities[algorithm]
+        return digests.of_text(json.dumps(self._commands.algorithms[algorithm]))[:16]
 
     def prepare(self, instance: Instance) -> None:
         self._instance = instance
@@ -45,35 +63,32 @@ class CommandSubject(Subject):
     def _filled(self, word: str) -> str:
         return PLACEHOLDER.sub(lambda found: str(self._instance.get(found[1], found[0])), word)
 
+    def _command(self, algorithm: str) -> tuple[list[str], dict[str, str]]:
+        """Its words and its environment on the prepared instance."""
+        words = [*map(self._filled, self._commands.algorithms[algorithm])]
+        env = self._env | {name: self._filled(value) for name, value in self._commands.env.items()}
+        check_runnable(words[0], self._commands.cwd, env["PATH"])
+        return words, env
+
+    def find_dependencies(self, algorithms: Sequence[str]) -> Findings:
+        cwd, timeout = self._commands.cwd, self._commands.timeout
+        observations, began_ns = {}, moment()
+        for algorithm in algorithms:
+            words, env = self._command(algorithm)
+            events = [*launch(words[0], cwd, env)]
+            if self._commands.untimed_run:
+                events += untimed_run(self._watchdog, words, cwd, env, timeout, _WITHOUT_STRACE)
+            observations[algorithm] = Observation(events, words[0], env["PATH"])
+        return self.survey.findings(observations, began_ns)
+
     def _run(self, algorithm: str) -> tuple[float, int, str, str]:
         """Wall time, exit status, and the ends of standard output and error."""
-        own = self._commands
-        command = [*map(self._filled, own.algorithms[algorithm])]
-        env = self._env | {name: self._filled(value) for name, value in own.env.items()}
-        check_runnable(command[0], own.cwd, env["PATH"])
+        commands, (words, env) = self._commands, self._command(algorithm)
         with TemporaryFile() as printed, TemporaryFile() as errors:
-            stdout = printed if own.seconds == "printed" else subprocess.DEVNULL
-            start = time.perf_counter()
-            process = subprocess.Popen(
-                command,
-                cwd=own.cwd,
-                env=env,
-                stdin=subprocess.DEVNULL,
-                stdout=stdout,
-                stderr=errors,
-                start_new_session=True,
+            stdout = printed if commands.seconds == "printed" else subprocess.DEVNULL
+            seconds, status = self._watchdog.run(
+                words, commands.cwd, env, commands.timeout, stdout=stdout, stderr=errors
             )
-            # Waiting with a timeout would poll, and round the time up to the next poll.
-            timer = Timer(own.timeout, kill_group, [process])
-            timer.start()
-            try:
-                exit_code(process)
-                seconds = time.perf_counter() - start
-            finally:
-                timer.cancel()
-                timer.join()
-                kill_group(process)
-                status = process.wait()
             tails = (
                 os.pread(file.fileno(), _TAIL_BYTES, max(file.seek(0, 2) - _TAIL_BYTES, 0))
                 for file in (printed, errors)
@@ -112,9 +127,12 @@ def time_commands(
     trials: int | Sampler,
     seed: int,
     commands: Commands,
-    identities: dict[str, str],
     placement: Placement,
     output: Path,
+    environment: dict[str, str] | None = None,
+    writes: tuple[Path, ...] = (),
 ) -> None:
+    """`environment` is what the workflow's main process would have the commands inherit. `writes` are left out."""
     take(placement)
-    write_shard(CommandSubject(commands, identities, placement.pinning), instances, trials, seed, placement, {}, output)
+    subject = CommandSubject(commands, environment, writes, placement.pinning)
+    write_shard(subject, instances, trials, seed, placement, {}, output)

@@ -29,7 +29,8 @@ _MOST_CONSIDERED = 3000
 
 def _noise(entries: Sequence[Entry]) -> float:
     """The usual difference between two trials, as a share."""
-    pairs = [own[:2] for entry in entries for own in entry.trials.values() if len(own) > 1 and max(own) < np.inf]
+    timings = (seconds for entry in entries for seconds in entry.trials.values())
+    pairs = [seconds[:2] for seconds in timings if len(seconds) > 1 and max(seconds) < np.inf]
     return float(np.median(np.abs(np.diff(np.log(pairs))))) if len(pairs) >= 10 else _FIRST_NOISE
 
 
@@ -37,7 +38,7 @@ def undecided(trials: Trials, noise: float, most: int) -> list[str]:
     """The algorithms whose order another round could change."""
     rounds, best = max(map(len, trials.values())), min(map(min, trials.values()))
     within = best * np.exp(3 * noise / np.sqrt(rounds))
-    close = [name for name, own in trials.items() if len(own) == rounds and min(own) <= within]
+    close = [name for name, seconds in trials.items() if len(seconds) == rounds and min(seconds) <= within]
     return close if len(close) > 1 and rounds < most else []
 
 
@@ -70,7 +71,7 @@ def _next_batch(
 def adaptive(subject: Subject, instances: Sequence[Instance], settings: Sampler, seed: int, journal: Journal) -> None:
     """Measure some of `instances`, starting with the first few, until the budget is spent."""
     done = {tuple(entry.instance.values()) for entry in journal.entries}
-    pool = pd.DataFrame(instances)[[tuple(own.values()) not in done for own in instances]]
+    pool = pd.DataFrame(instances)[[tuple(instance.values()) not in done for instance in instances]]
     spent = sum(entry.spent for entry in journal.entries)
     with Progress() as progress:
         while len(pool) and spent < settings.budget_seconds:
@@ -84,7 +85,7 @@ def adaptive(subject: Subject, instances: Sequence[Instance], settings: Sampler,
             spent += time.perf_counter() - start
             for row, names in batch:
                 if spent < settings.budget_seconds:
-                    journal.add(measure(subject, instances[row], names, len(journal.entries), race))
+                    measure(subject, instances[row], names, len(journal.entries), race, journal)
                     spent += journal.entries[-1].spent
                     progress.show(f"{len(journal.entries)} instances timed in {spent:.0f} s")
             pool = pool.drop([row for row, _ in batch])

@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from perfcast.dependencies.comparison import Comparison
+from perfcast.dependencies.record import Record, read_private, read_shared
+from perfcast.dependencies.survey import Survey
 from perfcast.measuring.journal import Journal
 from perfcast.measuring.trials import Subject, exhaustive
 from perfcast.tables import read_facts
@@ -19,20 +22,38 @@ _TRIAL_COLUMNS = ["algorithm", "trial", "seconds"]
 class Earlier(NamedTuple):
     rows: pd.DataFrame  # of the algorithms that are still the same
     facts: dict[str, Any]
+    record: Record | None  # of what those algorithms read
 
 
-def find_earlier(output: Path, conditions: dict[str, Any], identities: dict[str, str]) -> Earlier | None:
-    """Of the shards that differ from `output` in their algorithms alone, the one that shares most of them."""
-    found = []
+def _unchanged(shard: Path, algorithms: list[str], survey: Survey, comparison: Comparison) -> Record | None:
+    """The shard's record, with only those of these algorithms whose dependencies are known to hold."""
+    if not (shared := read_shared(shard)) or not (record := read_private(shared)):
+        return None
+    known = filter(record.parts.__contains__, algorithms)
+    holding = [name for name in known if not any(record.changes(name, comparison, survey.writes))]
+    return record._replace(parts={name: record.parts[name] for name in holding})
+
+
+def find_earlier(
+    output: Path, conditions: dict[str, Any], identities: dict[str, str], survey: Survey | None = None
+) -> Earlier | None:
+    """Of the shards that differ from `output` in their algorithms alone, the one that shares most of them.
+
+    An algorithm whose files have changed is not the same algorithm.
+    """
+    found, comparison = [], Comparison(survey.environment if survey else {})
     for path in sorted(output.parent.glob(f"{output.stem.rpartition('-')[0]}-*.parquet")):
-        facts = read_facts(path)
-        kept = [name for name, own in identities.items() if facts["identities"].get(name) == own]
+        facts, record = read_facts(path), None
+        kept = [name for name, identity in identities.items() if facts["identities"].get(name) == identity]
+        if survey:
+            record = _unchanged(path, kept, survey, comparison)
+            kept = list(record.parts) if record else []
         if kept and conditions.items() <= facts["set_up"].items():
-            found.append((kept, path, facts))
+            found.append((kept, path, facts, record))
     if not found:
         return None
-    kept, path, facts = max(found, key=lambda own: len(own[0]))
-    return Earlier(pd.read_parquet(path, filters=[("algorithm", "in", kept)]), facts)
+    kept, path, facts, record = max(found, key=lambda candidate: len(candidate[0]))
+    return Earlier(pd.read_parquet(path, filters=[("algorithm", "in", kept)]), facts, record)
 
 
 def _features(rows: pd.DataFrame) -> list[str]:

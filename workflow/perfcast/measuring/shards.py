@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from perfcast.dependencies.record import store
 from perfcast.errors import PerfcastError
 from perfcast.measuring.extending import extend, find_earlier
 from perfcast.measuring.journal import Journal
@@ -22,7 +23,7 @@ def _check_machine(folder: Path, here: dict[str, Any]) -> None:
     for shard in {path.parent: path for path in folder.glob("**/shards/*.parquet")}.values():
         there = read_facts(shard)["machine"]
         if any(there[key] != here[key] for key in _HARDWARE):
-            theirs, ours = ("{online_cpus} x {cpu}".format(**own) for own in (there, here))
+            theirs, ours = ("{online_cpus} x {cpu}".format(**described) for described in (there, here))
             raise PerfcastError(f"{folder} holds timings from {theirs}, and this machine has {ours}: {_FIX}")
 
 
@@ -44,18 +45,19 @@ def write_shard(
     _check_machine(machine_folder, here)
     conditions = {key: here[key] for key in (*_HARDWARE, "threads", "numa_nodes")} | placement.model_dump()
     set_up, identities = conditions | subject.set_up, {name: subject.identity(name) for name in subject.algorithms}
-    table, journals, spent, extensions = None, [], [], []
+    table, kept, journals, spent, extensions = None, None, [], [], []
 
-    if earlier := find_earlier(output, conditions, identities):
-        journals.append(Journal(output.with_suffix(".added"), [set_up, earlier.facts["identities"]]))
+    if earlier := find_earlier(output, conditions, identities, subject.survey):
+        header = [set_up, earlier.facts["identities"], sorted(set(earlier.rows.algorithm))]
+        journals.append(Journal(output.with_suffix(".added"), header, subject.survey))
         table, note = extend(subject, earlier, journals[0])
         if table is None:
             print(f"{note['beside']} has drifted ({note['drift']:+.1%}), so all are timed again", file=sys.stderr)
         else:
-            spent, extensions = earlier.facts["spent"], earlier.facts["extensions"]
+            kept, spent, extensions = earlier.record, earlier.facts["spent"], earlier.facts["extensions"]
         extensions += filter(None, [note])
     if table is None:
-        journals.append(Journal(output, set_up))
+        journals.append(Journal(output, set_up, subject.survey))
         if isinstance(trials, Sampler):
             from perfcast.measuring.adaptive import adaptive  # scikit-learn takes a second to import
 
@@ -67,6 +69,8 @@ def write_shard(
     spent += [round(entry.spent, 4) for entry in journals[-1].entries]
     _check_machine(machine_folder, here)  # another node may have finished first
     about = {"machine": here, "set_up": set_up, "identities": identities, "extensions": extensions, "spent": spent}
+    if subject.survey:
+        store(output, subject.survey, journals[-1].findings, kept)
     write_table(output, table, about | facts)
     for journal in journals:
         journal.discard()
@@ -75,13 +79,13 @@ def write_shard(
 def merge(shards: list[Path], labels: list[dict[str, str | int]], output: Path) -> None:
     """One table from shards, each given with the columns that label its rows."""
     first, facts = shards[0], [read_facts(path) for path in shards]
-    for path, own in zip(shards, facts, strict=True):
-        for key, value in own["set_up"].items():
+    for path, about in zip(shards, facts, strict=True):
+        for key, value in about["set_up"].items():
             if value != facts[0]["set_up"][key]:
                 raise PerfcastError(
                     f"timings from unlike set-ups can't be pooled: {first.name} has {key} {facts[0]['set_up'][key]},"
                     f" and {path.name} has {value}. Delete one of them, or {_FIX}"
                 )
     frames = [pd.read_parquet(path).assign(**columns) for path, columns in zip(shards, labels, strict=True)]
-    joined = {key: [item for own in facts for item in own[key]] for key in ("spent", "extensions")}
+    joined = {key: [value for about in facts for value in about[key]] for key in ("spent", "extensions")}
     write_table(output, pd.concat(frames, ignore_index=True), facts[0] | joined)

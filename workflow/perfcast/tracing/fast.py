@@ -34,6 +34,7 @@ def run(program: Program, recording: Recording) -> None:
             *("--tool=perfcast", "--trace-children=yes", f"--socket={name}"),
             f"--line-bytes={min(recording.settings.line_bytes)}",
             f"--log-file={logs.replace('%', '%%')}/%p.log",
+            *([f"--file-log={recording.file_log}"] if recording.file_log else []),
         ]
         images = _Images(recording)
         with running(program, options, {"VALGRIND_LIB": str(tool_folder(find_valgrind()))}) as root:
@@ -75,7 +76,7 @@ class _Images:
             connection.close()
             return True
         reader = threading.Thread(target=self._read, args=(connection,), daemon=True)
-        self._readers = {thread: own for thread, own in self._readers.items() if thread.is_alive()}
+        self._readers = {thread: peer for thread, peer in self._readers.items() if thread.is_alive()}
         self._readers[reader] = connection
         reader.start()
         return True

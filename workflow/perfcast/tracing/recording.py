@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 
@@ -28,6 +29,7 @@ class Recording:
         self.settings = settings
         self.images: list[Image] = []
         self.stopped: str | None = None  # the limit that ended the run, if one did
+        self.file_log: Path | None = None  # where the fast tracer is to log what the program does to files
         self._writer, self._progress = writer, progress
         self._executed, self._started = 0, 0.0
         self._lock = threading.Lock()

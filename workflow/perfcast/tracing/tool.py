@@ -21,8 +21,8 @@ def tool_folder(valgrind: str) -> Path:
     """A folder for VALGRIND_LIB, with the tool beside links to Valgrind's own files."""
 
     def build(folder: Path) -> None:
-        for own in _library_folder(valgrind).iterdir():
-            (folder / own.name).symlink_to(own)
+        for file in _library_folder(valgrind).iterdir():
+            (folder / file.name).symlink_to(file)
         _compile(_variables(valgrind), folder)
 
     return cached_build(_SOURCES, build, str(Path(valgrind).resolve()), version(valgrind))

@@ -32,12 +32,20 @@ def _recording(output: Path, cache: CacheSettings, facts: dict[str, Any]) -> Ite
 
 
 def trace(
-    program: Program, output: str | Path, cache: CacheSettings | None = None, tracer: Tracer = "fast"
+    program: Program,
+    output: str | Path,
+    cache: CacheSettings | None = None,
+    tracer: Tracer = "fast",
+    file_log: Path | None = None,
 ) -> dict[str, Any]:
-    """Run a program under Valgrind and write its miss table. Returns the facts stored with the table."""
+    """Run a program under Valgrind and write its miss table. Returns the facts stored with the table.
+
+    The fast tracer appends to `file_log` what the program does to files.
+    """
     refuse_inputs([Path(output)], program.paths())
     facts = {"tracer": tracer, "valgrind": version(find_valgrind()), "machine": machine.describe()}
     with _recording(Path(output), cache or CacheSettings(), facts) as recording:
+        recording.file_log = file_log
         _TRACERS[tracer](program, recording)
     return facts
 

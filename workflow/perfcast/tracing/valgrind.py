@@ -9,9 +9,10 @@ from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
+from perfcast.dependencies.environment import inherited
 from perfcast.errors import PerfcastError
 from perfcast.system.processes import end_with_parent, kill_group
-from perfcast.toolchain.programs import find_valgrind, search_path
+from perfcast.toolchain.programs import find_valgrind
 from perfcast.tracing.settings import Program
 from perfcast.user_input.commands import check_runnable
 
@@ -25,14 +26,12 @@ _OPTIONS = (
     "--px-default=allregs-at-mem-access",
     "--px-file-backed=unwindregs-at-mem-access",
 )
-# What a program needs to find its files when it inherits nothing else.
-_ESSENTIAL = ("PATH", "HOME", "TMPDIR", "LD_LIBRARY_PATH", "JAVA_HOME")
 _CRASHES = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV)
 
 
-def _environment(program: Program) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if program.inherit_env or name in _ESSENTIAL}
-    return inherited | {"PATH": search_path()} | program.env
+def program_environment(program: Program) -> dict[str, str]:
+    names = [*os.environ] if program.inherit_env else []
+    return inherited(names) | program.env
 
 
 @contextmanager
@@ -40,7 +39,7 @@ def running(
     program: Program, options: Sequence[str], env: Mapping[str, str], keep_fds: Sequence[int] = ()
 ) -> Iterator[subprocess.Popen[bytes]]:
     """The program under Valgrind, in a session of its own. All of that session is killed afterwards."""
-    environment = _environment(program) | dict(env)
+    environment = program_environment(program) | dict(env)
     check_runnable(program.command[0], program.cwd, environment["PATH"])
     with ExitStack() as files:
         process = subprocess.Popen(

@@ -1,12 +1,22 @@
-"""Trace one workload of a study."""
+"""Trace one workload of a study, and record what it read."""
 
 import os
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 from perfcast.cache.settings import CacheSettings
+from perfcast.dependencies.environment import inherited
+from perfcast.dependencies.events import Action, Event
+from perfcast.dependencies.launch import launch
+from perfcast.dependencies.record import store
+from perfcast.dependencies.survey import Observation, Survey, moment
+from perfcast.measuring.untimed import untimed_run
+from perfcast.measuring.watchdog import Watchdog
+from perfcast.output.files import whole_file
+from perfcast.tracing.file_log import read_events
 from perfcast.tracing.settings import Program, Tracer
 from perfcast.tracing.trace import trace
+from perfcast.tracing.valgrind import program_environment
 from perfcast.workloads.inputs import INPUTS
 from perfcast.workloads.settings import Run
 
@@ -22,8 +32,32 @@ _FIXED_ENVIRONMENT = {
 }
 
 
-def trace_workload(run: Run, cache: CacheSettings, tracer: Tracer, output: Path) -> None:
-    with TemporaryDirectory() as scratch:
+def _traced(program: Program, cache: CacheSettings, tracer: Tracer, output: Path) -> list[Event]:
+    """Write the miss table, and return what the program did to files."""
+    if tracer == "fast":
+        with NamedTemporaryFile() as log:
+            trace(program, output, cache, tracer, Path(log.name))
+            return read_events(Path(log.name))
+    # Lackey shows no files, so the program runs again natively. It computes over a hundred times faster then, and
+    # soon gets as far as a trace that was cut short, but it waits as long as it did before.
+    facts = trace(program, output, cache, tracer)
+    seconds = facts["seconds"]
+    limit = min(seconds, 60) + seconds / 10 if facts["stopped"] else 10 + 2 * seconds
+    env = program_environment(program)
+    return untimed_run(Watchdog(), program.command, program.cwd, env, limit, "use the fast tracer", program.stdin)
+
+
+def trace_workload(
+    run: Run,
+    cache: CacheSettings,
+    tracer: Tracer,
+    output: Path,
+    environment: dict[str, str] | None = None,
+    writes: tuple[Path, ...] = (),
+) -> None:
+    """`environment` is what the workflow's main process would have the program inherit. `writes` are left out."""
+    survey = Survey(repr(run), inherited() if environment is None else environment, run.env, writes)
+    with TemporaryDirectory() as scratch, whole_file(output) as staged:
         if run.input:
             INPUTS[run.input](Path(scratch), run.scale)
         program = Program(
@@ -36,4 +70,7 @@ def trace_workload(run: Run, cache: CacheSettings, tracer: Tracer, output: Path)
             exit_codes=run.exit_codes,
             time_limit=run.time_limit,
         )
-        trace(program, output, cache, tracer)
+        env, began_ns = program_environment(program), moment()
+        events = [Event(Action.WRITE, scratch), *launch(run.command[0], program.cwd, env, run.stdin)]
+        events += _traced(program, cache, tracer, staged)
+        store(output, survey, survey.findings({"": Observation(events, run.command[0], env["PATH"])}, began_ns))

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from perfcast.user_input.commands import Command, Environment, named_files
+from perfcast.user_input.commands import Command, Environment
 from perfcast.user_input.settings import Count, FileName, Positive, PositiveReal, Settings, Several
 
 
@@ -41,8 +41,3 @@ class Workload(Run):
     @property
     def program_name(self) -> str:
         return self.program or Path(self.command[0]).name
-
-    def files(self) -> list[Path]:
-        """The user's files that decide the trace."""
-        named = [] if self.input else named_files(self.command, self.cwd, self.writes)
-        return [*((self.cwd or Path()) / path for path in self.depends_on), *filter(None, [self.stdin]), *named]
