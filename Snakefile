@@ -1,4 +1,4 @@
-from perfcast.system.layout import ROOT
+from perfcast.layout import ROOT
 
 
 configfile: "config.yaml"

@@ -17,7 +17,7 @@ from perfcast.forecast.settings import ForecastSettings
 from perfcast.selection.select import select
 from perfcast.selection.settings import SelectorSettings
 from small_inputs import write_all, write_timings
-from study import SCRIPTS
+from working_folder import SCRIPTS
 
 ASCII = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
 MOUNT = ["unshare", "--map-root-user", "--mount", "sh", "-c"]

@@ -10,7 +10,7 @@ from pathlib import Path
 import yaml
 from snakemake.utils import update_config
 
-from perfcast.system.layout import ROOT
+from perfcast.layout import ROOT
 
 ODD_NAME = "$odd$ & 'name', \"$(touch owned)\""
 CONFIG = {

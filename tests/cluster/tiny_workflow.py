@@ -4,7 +4,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from perfcast.system.layout import ROOT
+from perfcast.layout import ROOT
 
 # Only the polling is quicker than the profile's.
 SNAKEMAKE = (Path(sys.executable).with_name("snakemake"), "--profile", "profiles/slurm", "--latency-wait", "3")

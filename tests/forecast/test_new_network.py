@@ -10,7 +10,7 @@ import sys
 import pandas as pd
 import pytest
 
-from perfcast.system.layout import PACKAGE, ROOT
+from perfcast.layout import PACKAGE, ROOT
 
 LIST = "NETWORKS: dict[str, Training] = {\n"
 

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from perfcast.system.layout import KERNELS
+from perfcast.layout import KERNELS
 
 # Prints the share of calls that were done alone, in each half of a run. A made-up clock gives each its time.
 SIMULATION = """

@@ -13,7 +13,7 @@ from perfcast.measuring.settings import Placement, Sampler
 from perfcast.measuring.shards import write_shard
 from perfcast.measuring.trials import Subject
 from perfcast.tables import read_facts
-from study import SORTS, CommandStudy, announcing
+from working_folder import SORTS, WorkingFolder, announcing
 
 INSTANCES = [{"x": x} for x in range(1, 31)]
 
@@ -99,12 +99,12 @@ def test_a_new_blas_library(tmp_path):
 
 
 def test_through_the_workflow(tmp_path):
-    study = CommandStudy.create(tmp_path / "study", {"studies": [SORTS]})
-    study.snakemake("timings")
-    assert len(study.calls()) == 2 * 44
-    study.change({"studies": [SORTS | {"algorithms": SORTS["algorithms"] | {"new": announcing("new", 30)}}]})
-    study.snakemake("timings")
-    calls = [name for name, _ in study.calls()]
+    workdir = WorkingFolder.create(tmp_path / "study", {"studies": [SORTS]})
+    workdir.snakemake("timings")
+    assert len(workdir.calls()) == 2 * 44
+    workdir.change({"studies": [SORTS | {"algorithms": SORTS["algorithms"] | {"new": announcing("new", 30)}}]})
+    workdir.snakemake("timings")
+    calls = [name for name, _ in workdir.calls()]
     assert (len(calls), calls.count("new")) == (2 * 44, 44)
-    timings = pd.read_parquet(study.results / "studies/sort/local/timings.parquet")
+    timings = pd.read_parquet(workdir.results / "studies/sort/local/timings.parquet")
     assert timings.algorithm.value_counts().to_dict() == {"rising": 44, "flat": 44, "new": 44}

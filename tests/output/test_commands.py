@@ -22,7 +22,7 @@ from perfcast.forecast.settings import ForecastSettings
 from perfcast.selection.select import select
 from perfcast.selection.selector import Selector
 from small_inputs import contents, write_all, write_rates, write_timings
-from study import SCRIPTS
+from working_folder import SCRIPTS
 
 SMALL = ("--line-bytes", "64", "--cache-bytes", "1K,4K")
 COMMANDS = {

@@ -3,9 +3,9 @@ import yaml
 from snakemake.utils import update_config
 
 from perfcast.errors import PerfcastError
+from perfcast.layout import ROOT
 from perfcast.results.config import Config
 from perfcast.results.redaction import shareable
-from perfcast.system.layout import ROOT
 
 
 def config_with(changes):

@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from perfcast.system.layout import ROOT
+from perfcast.layout import ROOT
 from working_folder import SORTS, WorkingFolder
 
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 import yaml
 
+from perfcast.layout import ROOT
 from perfcast.pipeline.manifest import verify
-from perfcast.system.layout import ROOT
 from working_folder import SORTS, WorkingFolder, documented, tracing_only
 
 WORST = "results/default/user/gzip-worst.csv"

@@ -10,8 +10,8 @@ import zipfile
 
 import pytest
 
+from perfcast.layout import ROOT
 from perfcast.pipeline.manifest import verify
-from perfcast.system.layout import ROOT
 from perfcast.tables import read_facts
 from working_folder import CONFIG, WorkingFolder
 

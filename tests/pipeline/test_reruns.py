@@ -7,8 +7,8 @@ import time
 import pytest
 
 from perfcast.gemm.libraries import library_path
+from perfcast.layout import ROOT
 from perfcast.results.config import CacheStudy, Config, GemmStudy
-from perfcast.system.layout import ROOT
 from working_folder import CONFIG, MEASURING
 
 END = {"report": 1, "manifest": 1}

@@ -11,10 +11,10 @@ import pytest
 from libsvm import svmutil
 
 from perfcast.errors import PerfcastError
+from perfcast.layout import ROOT
 from perfcast.pipeline.manifest import verify
 from perfcast.report.folders import compare, report
 from perfcast.results import manifest
-from perfcast.system.layout import ROOT
 from working_folder import CONFIG, MEASURING, SCRIPTS, SORTS, WorkingFolder, announcing
 
 LS = {"name": "ls", "group": "C", "command": "ls"}
@@ -22,7 +22,7 @@ LS = {"name": "ls", "group": "C", "command": "ls"}
 
 @pytest.fixture
 def moved(finished, tmp_path):
-    """A new study folder that has been given the config, and the results without their hidden files."""
+    """A new working folder that has been given the config, and the results without their hidden files."""
     workdir = WorkingFolder.create(tmp_path / "elsewhere")
     shutil.copytree(finished.results, workdir.results, copy_function=shutil.copy, ignore=shutil.ignore_patterns(".*"))
     return workdir

@@ -4,7 +4,7 @@ import platform
 
 from perfcast.gemm.libraries import LIBRARIES, library_path
 from perfcast.pipeline.fingerprint import of_path
-from perfcast.system.layout import KERNELS
+from perfcast.layout import KERNELS
 
 # The library holds the paths of this installation's BLAS files, so it is built again wherever they differ.
 LIBRARY_BUILD = [

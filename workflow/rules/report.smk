@@ -2,7 +2,7 @@
 
 from perfcast.pipeline.fingerprint import of_path
 from perfcast.results.redaction import shareable
-from perfcast.system.layout import PACKAGE
+from perfcast.layout import PACKAGE
 from perfcast.toolchain.versions import software_versions
 
 RESULT_FILES = [path for paths in STAGE_FILES.values() for path in paths]

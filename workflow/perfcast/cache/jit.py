@@ -11,7 +11,7 @@ from numba import config, njit, types
 from numba.core.cgutils import get_or_insert_function, voidptr_t
 from numba.extending import intrinsic
 
-from perfcast.system.layout import PACKAGE, build_folder
+from perfcast.layout import PACKAGE, build_folder
 
 # The kernels allocate nothing, so they need no reference counts, whose atomics would dominate their loops.
 _OPTIONS = {"error_model": "numpy", "_nrt": False}

@@ -9,8 +9,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from perfcast.layout import build_folder
 from perfcast.output.files import sha256, whole_file
-from perfcast.system.layout import build_folder
 
 _LARGE_BYTES = 2**22  # the digest of such a file is kept for other processes too
 _TICK_NS = 2 * 10**9  # of the coarsest file system's clock

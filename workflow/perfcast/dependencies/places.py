@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from perfcast.system.layout import build_folder
+from perfcast.layout import build_folder
 
 PRIVATE_FOLDER = ".perfcast-dependencies"
 # These appear in the working folder because perfcast runs there.

@@ -10,7 +10,7 @@ from typing import Self
 
 from perfcast.errors import PerfcastError
 from perfcast.gemm.libraries import Algorithm, kernel_variables, library_path
-from perfcast.system.layout import KERNELS
+from perfcast.layout import KERNELS
 from perfcast.toolchain.compiler import cached_build, compile_c
 
 SOURCES = KERNELS / "gemm"

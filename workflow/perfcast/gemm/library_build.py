@@ -11,8 +11,8 @@ from typing import Any
 from perfcast import __version__
 from perfcast.gemm.libraries import LIBRARIES, library_path
 from perfcast.gemm.protocol import Library
+from perfcast.layout import KERNELS
 from perfcast.output.files import copy_file, whole_file
-from perfcast.system.layout import KERNELS
 from perfcast.toolchain.compiler import compile_c
 
 _KERNELS = KERNELS / "gemm"

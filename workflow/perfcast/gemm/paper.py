@@ -85,15 +85,15 @@ def _plane(shapes: pd.DataFrame, free: str, settings: SvmSettings, span: int) ->
     return points.assign(margin=model.margins(points[features].to_numpy()))
 
 
-def evaluate(timings: Path, planes: Path, settings: SvmSettings, seed: int, output: Path, predictions: Path) -> None:
-    """Write models, metrics and the figures' tables in `output`, and the test shapes' choices to `predictions`."""
+def evaluate(timings: Path, planes: Path, settings: SvmSettings, seed: int, paper: Path, predictions: Path) -> None:
+    """Write models, metrics and the figures' tables in `paper`, and the test shapes' choices to `predictions`."""
     trials, facts = pd.read_parquet(timings), read_facts(timings)
     blas = next(name for name in facts["set_up"]["algorithms"] if name != "carma")
     shapes = peak_gflops(trials)
     span = int(shapes.m.max() - shapes.m.min())
     metrics: dict[str, dict[str, Any]] = {}
     chosen, convergence = [], []
-    with whole_folder(output, Contents("paper")) as folder:
+    with whole_folder(paper, Contents("paper")) as folder:
         for precision, in_precision in shapes.groupby("precision"):
             train, test = in_precision[in_precision.split == "train"], in_precision[in_precision.split == "test"]
             metrics[precision] = {

@@ -12,12 +12,12 @@ from pydantic_core import to_jsonable_python
 
 from perfcast.dependencies.digests import of_file
 from perfcast.errors import PerfcastError
-from perfcast.system.layout import PACKAGE
+from perfcast.layout import PACKAGE
 
 # No edit to these can change a result. The package's __init__ holds only its version.
 _PLUMBING = (
     *("perfcast", "perfcast.errors", "perfcast.output.files", "perfcast.output.folders", "perfcast.results.paths"),
-    *("perfcast.system.layout", "perfcast.system.processes", "perfcast.system.progress", "perfcast.system.threads"),
+    *("perfcast.layout", "perfcast.system.processes", "perfcast.system.progress", "perfcast.system.threads"),
 )
 _BOOKKEEPING = {".perfcast", ".snakemake_timestamp", "__pycache__"}
 

@@ -9,13 +9,13 @@ from perfcast.gemm.libraries import forced_kernels, installed_version
 from perfcast.gemm.portfolio import Portfolio
 from perfcast.gemm.protocol import Candidates, Precision, Shape
 from perfcast.gemm.shapes import PLANES
+from perfcast.layout import KERNELS
 from perfcast.measuring.settings import Placement
 from perfcast.pipeline.estimates import Estimate, gemm_timing
 from perfcast.pipeline.ledger import Table
 from perfcast.pipeline.shards import Labels, Measurement, Shard, in_shards, sampled_parts, timing_shard
 from perfcast.results.config import GemmStudy, Machine
 from perfcast.results.paths import GemmResults
-from perfcast.system.layout import KERNELS
 from perfcast.toolchain.compiler import user_flags
 
 _CANDIDATES_A_LIBRARY = 6  # on a few cores

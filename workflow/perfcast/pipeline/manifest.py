@@ -4,12 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+from perfcast.layout import KERNELS, PACKAGE
 from perfcast.output.files import STAGING, clear_abandoned, write_json
 from perfcast.output.folders import replaceable
 from perfcast.pipeline import fingerprint
 from perfcast.results.manifest import FORMAT_VERSION, check_files, digests, shown_files
 from perfcast.results.paths import Results, is_shard
-from perfcast.system.layout import KERNELS, PACKAGE
 
 
 def write(

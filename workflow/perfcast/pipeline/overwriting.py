@@ -1,19 +1,19 @@
 """Snakemake deletes a job's outputs before it starts the job, so nothing of the user's may be among them."""
 
-import os
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
 from perfcast.errors import PerfcastError
 from perfcast.output.folders import replaceable
+from perfcast.output.name_lists import listed
 from perfcast.pipeline import fingerprint
 from perfcast.pipeline.recipe import Recipe, flattened
 from perfcast.results import manifest
 from perfcast.results.paths import Results
 
 
-def _unaccounted(recipe: Recipe, results: Results, listed: dict[Path, str]) -> Iterator[Path]:
+def _unaccounted(recipe: Recipe, results: Results, in_manifest: dict[Path, str]) -> Iterator[Path]:
     """The files at or under a job's outputs that are not as perfcast left them."""
     written, mark = recipe.mark.written(), recipe.mark.path
     is_listed_later = results.manifest.exists() and (
@@ -27,27 +27,26 @@ def _unaccounted(recipe: Recipe, results: Results, listed: dict[Path, str]) -> I
         unknown = [
             path
             for path in files
-            if not path.is_file() or fingerprint.of_path(path) not in (written.get(path), listed.get(path))
+            if not path.is_file() or fingerprint.of_path(path) not in (written.get(path), in_manifest.get(path))
         ]
         if unknown and not written:  # the job was killed, is from an older release, or ran elsewhere
             if output.is_dir():
                 recognised = replaceable(output) | replaceable(results.root)
                 unknown = [path for path in unknown if path not in recognised]
-            elif results.ledger.exists() and not (output in listed and is_listed_later):
+            elif results.ledger.exists() and not (output in in_manifest and is_listed_later):
                 unknown = []
         yield from unknown
 
 
 @cache
-def _listed(results: Results) -> dict[Path, str]:
+def _in_manifest(results: Results) -> dict[Path, str]:
     return manifest.made_by_perfcast(results.root) if results.manifest.exists() else {}
 
 
 def refuse_to_overwrite(recipe: Recipe, results: Results) -> None:
     """Only Snakemake knows whether the job will run, so this refuses even if it won't."""
-    if found := list(_unaccounted(recipe, results, _listed(results))):
-        names = ", ".join(map(os.fspath, found[:5])) + f" and {len(found) - 5} more" * (len(found) > 5)
+    if found := list(_unaccounted(recipe, results, _in_manifest(results))):
         raise PerfcastError(
-            f"Snakemake would delete files that perfcast didn't write, or that have changed since: {names}."
+            f"Snakemake would delete files that perfcast didn't write, or that have changed since: {listed(map(str, found))}."
             " Move them elsewhere, or delete them"
         )

@@ -7,11 +7,11 @@ from pathlib import Path
 import yaml
 
 from perfcast.errors import PerfcastError
+from perfcast.layout import ROOT
 from perfcast.output.files import staging
 from perfcast.results import manifest
 from perfcast.results.config import Config
 from perfcast.results.paths import is_shard
-from perfcast.system.layout import ROOT
 
 _RECEIVED = "# The config of a finished run. Change a model's settings, and snakemake rebuilds from its measurements.\n"
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from perfcast.cache.settings import CacheSettings
 from perfcast.dependencies.environment import inherited
+from perfcast.layout import KERNELS
 from perfcast.pipeline.estimates import tracing
 from perfcast.pipeline.ledger import Table
 from perfcast.pipeline.shards import Measurement, Shard, find_shard, is_runnable
 from perfcast.results.config import CacheStudy
 from perfcast.results.paths import CacheResults
-from perfcast.system.layout import KERNELS
 from perfcast.toolchain.versions import library_versions
 from perfcast.workloads.settings import Run, Workload
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from perfcast.errors import PerfcastError
+from perfcast.layout import build_folder
 from perfcast.system import machine
-from perfcast.system.layout import build_folder
 from perfcast.toolchain.programs import find, version
 
 _FLAGS = ("-O2", "-std=gnu11", "-Wall", "-Wextra", "-Wshadow")

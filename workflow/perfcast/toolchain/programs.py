@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from perfcast.errors import PerfcastError
-from perfcast.system.layout import ROOT
+from perfcast.layout import ROOT
 
 INSTALLED = Path(sys.prefix) / "programs"
 PINS = ROOT / "envs/programs.yaml"

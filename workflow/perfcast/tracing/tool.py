@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from perfcast.errors import PerfcastError
-from perfcast.system.layout import KERNELS
+from perfcast.layout import KERNELS
 from perfcast.toolchain.compiler import cached_build, compile_c
 from perfcast.toolchain.programs import valgrind_description, version
 

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator
 from importlib import metadata
 from pathlib import Path
 
-from perfcast.system.layout import KERNELS
+from perfcast.layout import KERNELS
 
 _SCRIPTS = KERNELS / "workloads"
 # Real text of many kinds, whose versions envs/requirements.txt pins.

@@ -6,25 +6,24 @@ from typing import Any
 
 import pandas as pd
 
-from perfcast.gemm import transfer as gemm
 from perfcast.report.page.blocks import Answer, Block, Heading, Table
 from perfcast.report.page.numbers import Number, interval, percent
+from perfcast.results import gemm_transfer, selector_transfer
 from perfcast.results.run import Run
-from perfcast.selection import transfer
 
 _TOPIC = "From one machine to another"
 
 
 def _pair(precision: str, trained: Any, tested: Any) -> Number:
-    return percent(gemm.pair_loss(trained, tested, precision))
+    return percent(gemm_transfer.pair_loss(trained, tested, precision))
 
 
 def _portfolio(trained: Any, tested: Any) -> Number:
-    return interval(gemm.portfolio_loss(trained, tested))
+    return interval(gemm_transfer.portfolio_loss(trained, tested))
 
 
 def _command_study(trained: Any, tested: Any) -> Number:
-    return interval(transfer.loss(trained, tested))
+    return interval(selector_transfer.loss(trained, tested))
 
 
 def _matrix(name: str, subject: str, folders: Mapping[str, Any], loss: Callable[[Any, Any], Number]) -> Iterator[Block]:

@@ -4,8 +4,8 @@ import pandas as pd
 
 from perfcast.gemm.libraries import Algorithm, roles
 from perfcast.gemm.paper import statistics
+from perfcast.results import selector_transfer
 from perfcast.results.paths import GemmResults, TimingResults
-from perfcast.selection import transfer
 from perfcast.selection.evaluation import Estimate
 from perfcast.selection.svm import Svm
 from perfcast.tables import read_facts
@@ -27,4 +27,4 @@ def _roles(folder: TimingResults) -> dict[str, Algorithm]:
 def portfolio_loss(trained: TimingResults, tested: TimingResults) -> Estimate:
     name_there = {its_role: name for name, its_role in _roles(tested).items()}
     counterparts = {name: name_there[its_role] for name, its_role in _roles(trained).items() if its_role in name_there}
-    return transfer.loss(trained, tested, counterparts)
+    return selector_transfer.loss(trained, tested, counterparts)
