@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from perfcast.gemm.libraries import forced_kernels, installed_version
+from perfcast.gemm.libraries import forced_kernels, installed_version, paper_library
 from perfcast.gemm.portfolio import Portfolio
 from perfcast.gemm.protocol import Candidates, Precision, Shape
 from perfcast.gemm.shapes import PLANES
@@ -58,7 +58,7 @@ def _builds(libraries: Sequence[str]) -> object:
 def _pair_shards(
     study: GemmStudy, machine: Machine, folder: Path, labels: Labels, splits: dict[str, list[Shape]]
 ) -> Iterator[Shard]:
-    protocol, builds = study.timing, _builds(["mkl" if installed_version("mkl") else "openblas"])
+    protocol, builds = study.timing, _builds([paper_library()])
     for precision in study.precisions:
         for split, shapes in splits.items():
             instances = [dict(zip("mkn", shape, strict=True), precision=precision) for shape in shapes]

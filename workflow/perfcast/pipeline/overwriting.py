@@ -47,6 +47,6 @@ def refuse_to_overwrite(recipe: Recipe, results: Results) -> None:
     """Only Snakemake knows whether the job will run, so this refuses even if it won't."""
     if found := list(_unaccounted(recipe, results, _in_manifest(results))):
         raise PerfcastError(
-            f"Snakemake would delete files that perfcast didn't write, or that have changed since: {listed(map(str, found))}."
-            " Move them elsewhere, or delete them"
+            "Snakemake would delete files that perfcast didn't write, or that have changed since:"
+            f" {listed(map(str, found))}. Move them elsewhere, or delete them"
         )
