@@ -113,7 +113,7 @@ def test_but_a_merged_key_may_be_set_again(tmp_path):
 def test_two_runs_on_one_machine_take_turns(tmp_path):
     """The first run's command goes on until the second has said that it waits, or has begun to time."""
     holding = ["sh", "-c", "echo {size} >> $LOG; until [ -e $LOG.go ]; do sleep 0.05; done; echo 5"]
-    small = {"train": 2, "test": 1, "algorithms": {"a": holding, "b": holding}}
+    small = {"untimed_run": False, "train": 2, "test": 1, "algorithms": {"a": holding, "b": holding}}
     logs, runs, printed = [tmp_path / "first", tmp_path / "second"], [], tmp_path / "printed"
     env = {name: value for name, value in os.environ.items() if name != "PERFCAST_MACHINE_LOCK"}
 

@@ -9,6 +9,7 @@ import yaml
 
 from perfcast.layout import ROOT
 from perfcast.pipeline.manifest import verify
+from perfcast.selection.selector import Selector
 from working_folder import SORTS, WorkingFolder, documented, tracing_only
 
 WORST = "results/default/user/gzip-worst.csv"
@@ -80,7 +81,7 @@ def test_as_a_module(other_workflow):
     workdir = other_workflow
     workdir.snakemake("--cores", "2")
     assert verify(workdir.results)
-    assert "rising where size ≤" in (workdir.results / "summary.txt").read_text()
+    assert Selector.load(workdir.results / "studies/sort/local/selector").choose(size=5) == "rising"
     assert not workdir.pending("--cores", "2")
 
     shutil.rmtree(workdir.folder / ".snakemake")

@@ -59,7 +59,8 @@ def cache_study(workloads, **forecast):
 @pytest.mark.parametrize("everything", [True, False], ids=["process group", "snakemake alone"])
 def test_during_timing(tmp_path, everything):
     workdir = WorkingFolder.create(
-        tmp_path / "study", {"studies": [SORTS | {"algorithms": SORTS["algorithms"] | {"stalling": STALLING}}]}
+        tmp_path / "study",
+        {"studies": [SORTS | {"algorithms": SORTS["algorithms"] | {"stalling": STALLING}, "writes": ["go-on"]}]},
     )
     log = workdir.folder / "calls.txt"
     kill_when(
@@ -71,7 +72,8 @@ def test_during_timing(tmp_path, everything):
     timings = pd.read_parquet(workdir.results / "studies/sort/local/timings.parquet")
     needed = Counter(zip(timings.algorithm, timings["size"].astype(str), strict=True))
     assert len(timings) == 3 * 44
-    assert len({size for _, size in Counter(workdir.calls()) - needed}) == 1  # the instance that was under way
+    untimed = needed  # as there is one trial of each
+    assert len({size for _, size in Counter(workdir.calls()) - needed - untimed}) == 1  # the one that was under way
 
 
 def test_during_tracing(tmp_path):

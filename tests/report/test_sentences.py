@@ -150,6 +150,18 @@ def test_a_forced_kernel_is_named_in_each_sentence_with_a_ratio(version_1, tmp_p
     assert not kernels.forced(facts, ["mkl"])
 
 
+def test_a_library_that_runs_fewer_threads_is_still_compared(version_1, tmp_path):
+    folder = Results(shutil.copytree(version_1, tmp_path / "first")).gemm("local")
+    timed = folder.portfolio("float64")
+    facts = read_facts(table := timed.table("timings"))
+    for algorithm in facts["set_up"]["algorithms"].values():
+        if algorithm["threads"] > 1:
+            algorithm["threads"] = 64 if algorithm["library"] == "openblas" else 128
+    write_table(table, pd.read_parquet(table), facts)
+    text = said(portfolio.blocks(folder, ["float64"], {timed.selector: selector.read_metrics(timed)}, "", "", ""))
+    assert re.search("times OpenBLAS's.* with MKL on 128 threads, OpenBLAS on 64 threads", text)
+
+
 def test_a_stored_selector_of_version_1_is_set_against_the_hardest_algorithm(version_1):
     folder = Results(version_1).gemm("local").portfolio("float64")
     stored, now = json.loads((folder.selector / "metrics.json").read_text()), selector.read_metrics(folder)

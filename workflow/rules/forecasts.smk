@@ -79,7 +79,7 @@ rule fit_network:
 
 rule score_models:
     input:
-        folders=lambda wildcards: [CACHE.model(name) for name in SCORED_FITS[wildcards.table]],
+        folders=lambda wildcards: [str(CACHE.model(name)) for name in SCORED_FITS[wildcards.table]],
         fingerprint=jobs.fingerprint("score_models"),
     output:
         scores=CACHE.table("{table}"),

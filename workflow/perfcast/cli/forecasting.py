@@ -23,7 +23,7 @@ def register(commands: Any) -> None:
     add = parser.add_argument
     add("series", nargs="+", metavar="SERIES", help="miss tables, or CSV with columns series,miss_rate")
     add("-o", "--output", required=True, metavar="DIR")
-    add("--models", metavar="NAMES", help="of uniform,marginal,delta,ngram,lstm,wavenet,samplernn,mixer (all)")
+    add("--models", metavar="NAMES", help="such as marginal,ngram,lstm,mixer (all)")
     add("--device", help="auto, cpu or cuda (auto)")
     add("--seed", type=int, default=0, help="(0)")
     _series_options(parser)

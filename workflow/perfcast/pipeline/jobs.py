@@ -88,9 +88,9 @@ class Jobs:
         """What rules call a shard."""
         return LINKS / shard
 
-    def shards(self, table: Path) -> list[Path]:
+    def shards(self, table: Path) -> list[str]:
         """The links to a measured table's shards."""
-        return [self.link(shard.path) for shard in self.plan.tables[table]]
+        return [str(self.link(shard.path)) for shard in self.plan.tables[table]]
 
     def measurements(self, folder: Path, tables: Iterable[Path]) -> dict[str, Measurement]:
         """Those of the tables' shards that are ours to measure, by their names under `folder`."""

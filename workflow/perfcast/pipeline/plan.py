@@ -1,5 +1,6 @@
 """The checked config, and the shards that make up each of its measured tables."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -85,11 +86,11 @@ class Plan(BaseModel):
 
     def unchecked(self) -> dict[str, str]:
         """Why the measurements in some folders of the run are used as they are stored."""
-        return {
-            str(machine_folder(path.parent).relative_to(self.results.root)): shard.unchecked
-            for path, shard in self.shards.items()
-            if shard.unchecked
-        }
+        reasons = defaultdict(set)
+        for path, shard in self.shards.items():
+            if shard.unchecked:
+                reasons[str(machine_folder(path.parent).relative_to(self.results.root))].add(shard.unchecked)
+        return {folder: ", or because ".join(sorted(clauses)) for folder, clauses in reasons.items()}
 
     def notes(self) -> list[str]:
         changes = sorted({shard.changed for shard in self.shards.values() if shard.changed})

@@ -108,6 +108,7 @@ def link_to(shard: Path, link: Path) -> None:
         if shard.exists():
             link.parent.mkdir(parents=True, exist_ok=True)
             link.symlink_to(shard.absolute())
+            os.utime(link, (shard.stat().st_mtime,) * 2, follow_symlinks=False)  # else it would seem a new input
 
 
 def main(path: Path, log: Path | None = None) -> None:

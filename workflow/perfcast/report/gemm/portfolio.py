@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from perfcast.gemm.libraries import Algorithm, most_threads
 from perfcast.report.gemm import kernels
 from perfcast.report.gemm.kernels import LIBRARY_NAMES
 from perfcast.report.page.blocks import Answer, Block, Heading
@@ -14,19 +15,22 @@ from perfcast.tables import read_facts
 
 
 def _against_libraries(metrics: dict[str, Any], facts: dict[str, Any], topic: str, setting: str) -> Answer:
-    """What a program gets without perfcast is one library on every thread."""
-    algorithms = facts["set_up"]["algorithms"]
-    threads = max(algorithm["threads"] for algorithm in algorithms.values())
+    """What a program gets without perfcast is one library, on every thread that it can run."""
+    algorithms = {name: Algorithm(**fields) for name, fields in facts["set_up"]["algorithms"].items()}
+    threads = most_threads(algorithms.values())
     ratios = [
-        f"{1 + metrics['algorithms'][name]['gain_over']['value']:.2f} times {LIBRARY_NAMES[algorithm['library']]}'s"
+        f"{1 + metrics['algorithms'][name]['gain_over']['value']:.2f} times {LIBRARY_NAMES[algorithm.library]}'s"
         for name, algorithm in algorithms.items()
-        if algorithm["threads"] == threads and not algorithm["depth"]
+        if algorithm.threads == threads[algorithm.library] and not algorithm.depth
     ]
+    counts = {f"{count} thread{'s' * (count > 1)}" for count in threads.values()}
+    if len(counts) == 1:
+        on = f"each library on {counts.pop()}"
+    else:
+        on = ", ".join(f"{LIBRARY_NAMES[library]} on {count} threads" for library, count in threads.items())
     measure = "as a geometric mean over the test shapes" if metrics["objective"] == "relative" else "in total time"
     return Answer(
-        topic,
-        f"{setting}the selector's speed in a loop over one product is {', '.join(ratios)}, {measure}, with each"
-        f" library on {threads} thread{'s' * (threads > 1)}.",
+        topic, f"{setting}the selector's speed in a loop over one product is {', '.join(ratios)}, {measure}, with {on}."
     )
 
 
