@@ -82,6 +82,15 @@ def test_the_kernel_s_files_and_touched_files(folder, source):
     assert folder.changed(shard) is None
 
 
+def test_a_log_that_grows_in_a_listed_folder(folder):
+    folder.write({"a.txt": "1", "run.log": ""})
+    os.mkfifo("gate")
+    with subprocess.Popen(["sh", "-c", "exec 3> gate; echo progress >> run.log"]):
+        shard = folder.measure("fast", "sh -c 'cat *.txt gate > out'")
+    assert Path("run.log").read_text()
+    assert folder.changed(shard) is None
+
+
 def test_a_built_in_input(folder):
     assert folder.changed(folder.measure("fast", "sh -c 'ls; cat water.mop'", input="water")) is None
 
@@ -125,7 +134,9 @@ def test_another_host_has_other_system_files(folder, tmp_path, monkeypatch):
     folder.write({"../login/usr/lib": "login", "../login/usr/extra": "", "../login/usr/bin/tool": "#!/bin/sh\n"})
     folder.write({f"{usr}/lib": "node", f"{usr}/driver": "", f"{usr}/bin/tool": "#!/bin/sh\n\n", "in.txt": "1"})
     monkeypatch.setenv("PATH", f"{usr}/bin:{os.environ['PATH']}")
-    shard = folder.measure("timed", ["sh", "-c", f"ls {usr}; test -e {usr}/extra; tool; cat {usr}/[ld]* in.txt"])
+    Path("linked").symlink_to(usr / "lib")  # as a virtual environment's python is
+    script = f"ls {usr}; test -e {usr}/extra; tool; cat {usr}/[ld]* in.txt linked"
+    shard = folder.measure("timed", ["sh", "-c", script])
     shutil.rmtree(usr.parent)
     (tmp_path / "login").rename(usr.parent)
     assert folder.changed(shard)

@@ -156,6 +156,13 @@ def test_a_command_that_leaves_a_process_behind_is_not_waited_for(folder):
     assert time.monotonic() - start < 30
 
 
+def test_a_program_that_cannot_start_is_not_blamed_on_strace(folder):
+    folder.write({"script": "echo there is no first line that names an interpreter"})
+    Path("script").chmod(0o755)
+    with pytest.raises(OSError, match="Exec format error"):
+        folder.measure("timed", "./script")
+
+
 def test_where_strace_cannot_trace(folder, monkeypatch):
     folder.write({"bin/strace": "#!/bin/sh\necho ptrace: Operation not permitted >&2; exit 1\n"})
     monkeypatch.setenv("PATH", f"{Path.cwd()}/bin:{os.environ['PATH']}")

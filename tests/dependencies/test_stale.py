@@ -232,7 +232,7 @@ def test_a_data_folder_that_python_lists(folder):
     assert folder.changed(shard) == "data/b.txt has appeared"
 
 
-@pytest.mark.parametrize("meddle", ["echo 2 > in.txt", "mv older in.txt", "rm in.txt"])
+@pytest.mark.parametrize("meddle", ["echo 2 > in.txt", "mv older in.txt", "rm in.txt", "echo > in.new"])
 def test_an_input_that_is_modified_meanwhile(folder, source, meddle):
     folder.write({"in.txt": "1", "older": "3"})
     os.mkfifo("gate")
@@ -242,8 +242,8 @@ def test_an_input_that_is_modified_meanwhile(folder, source, meddle):
             subprocess.run(meddle, shell=True, check=True)
 
     (thread := threading.Thread(target=meddler, daemon=True)).start()
-    with pytest.raises(PerfcastError, match=r"in\.txt was (modified|removed) while .* under writes"):
-        folder.measure(source, "cat in.txt gate")
+    with pytest.raises(PerfcastError, match=r"^in\.\w+ was (modified|removed|added) while .* under writes"):
+        folder.measure(source, "sh -c 'cat in.* gate'")
     thread.join()
     assert not list(Path().glob("results/**/*.parquet"))
 

@@ -31,8 +31,7 @@ def standing(shard: Path, environment: Mapping[str, str], writes: Collection[Pat
     if (shared := read_shared(shard)) is None:
         return Standing(unchecked="there is no record of the files that they were measured with")
     if record := read_private(shared):
-        changes = (change for algorithm in record.parts for change in record.changes(algorithm, comparison, writes))
-        return Standing(changed=next(changes, None))
+        return Standing(changed=next(record.changes(record.parts, comparison, writes), None))
     here = [Dependency("file", name, digest) for name, digest in shared.files.items() if Path(name).is_file()]
     for _, change in comparison.changes(here, writes):
         return Standing(changed=change)

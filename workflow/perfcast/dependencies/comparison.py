@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perfcast.dependencies import digests
-from perfcast.dependencies.dependency import ABSENT, Dependency, observed, resolved
+from perfcast.dependencies.dependency import ABSENT, Dependency, Kind, observed, resolved
 from perfcast.dependencies.environment import SEARCH_PATHS
-from perfcast.dependencies.places import Places, is_inside
+from perfcast.dependencies.places import Places
 
 
 class Elsewhere(NamedTuple):
@@ -28,11 +28,13 @@ def _stamp(path: str) -> str:
         return ""
 
 
-def _changed_since(path: str, time_ns: int) -> bool:
+def _last_change_ns(path: str) -> int:
+    """When the file changed, or a link on the way to it. It is 0 if there is no such file."""
     try:
-        return max(os.stat(path).st_ctime_ns, os.lstat(path).st_ctime_ns) > time_ns
+        way = (step for step in (Path(path), *Path(path).parents) if step.is_symlink())
+        return max([os.stat(path).st_ctime_ns, *(link.lstat().st_ctime_ns for link in way)])
     except OSError:
-        return False
+        return 0
 
 
 def _printable(name: str) -> str:
@@ -45,10 +47,10 @@ class Comparison:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment, self._places = environment, Places()
         self._stamp, self._real_entries = cache(_stamp), cache(self._entries)
-        self._state = cache(self._observe)
+        self._state, self._last_change_ns = cache(self._observe), cache(_last_change_ns)
 
-    def _observe(self, kind: str, name: str, pattern: str) -> str:
-        return observed(kind, name, self._environment, self._places, pattern).state  # type: ignore[arg-type]
+    def _observe(self, kind: Kind, name: str, pattern: str) -> str:
+        return observed(kind, name, self._environment, self._places, pattern).state
 
     def _entries(self, paths: tuple[str | Path, ...]) -> set[str]:
         return self._places.entries(paths)
@@ -83,7 +85,7 @@ class Comparison:
 
     def _counts(self, name: str, elsewhere: Elsewhere | None) -> bool:
         """Outside the working folder, another host's file counts only if it was changed here after measuring began."""
-        return not elsewhere or is_inside(name) or _changed_since(name, elsewhere.began_ns)
+        return not elsewhere or self._places.stays_inside(name) or self._last_change_ns(name) > elsewhere.began_ns
 
     def _finds_another(
         self, lookup: Dependency, now: str, others: list[Dependency], entries: set[str], elsewhere: Elsewhere | None

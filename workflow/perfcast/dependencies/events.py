@@ -32,10 +32,15 @@ def opening(flags: int) -> Action:
     return Action.UPDATE if flags & (os.O_RDWR | os.O_CREAT) else Action.READ
 
 
+def _is_named(path: str) -> bool:
+    """The kernel describes a pipe, a socket or a deleted file in other ways than by a path."""
+    return path.startswith("/") and not path.endswith(" (deleted)")
+
+
 def outcome(attempt: Action, error: int, path: str, opened: str = "") -> list[Event]:
     """The event, if there is one, of a system call that ended with this error number, or with 0."""
-    if not path.startswith("/") or path.endswith(" (deleted)"):  # a pipe, a socket or a file without a name
+    if not _is_named(path):
         return []
     if error in (errno.ENOENT, errno.ENOTDIR):
         return [Event(Action.MISS, path)]
-    return [] if error else [Event(attempt, path, opened)]
+    return [] if error else [Event(attempt, path, opened if _is_named(opened) else "")]

@@ -1,7 +1,7 @@
 """How a record names a path, and which paths are never a measurement's input."""
 
 # Paths are strings here, as pathlib is slow for so many.
-# ruff: noqa: PTH109, PTH114, PTH118
+# ruff: noqa: PTH109, PTH114
 import os
 import re
 from collections.abc import Iterable
@@ -33,34 +33,47 @@ class Places:
         self._working_folder = os.getcwd()
         self._prefix = self._working_folder.rstrip("/") + "/"
         self._build_folder = f"{build_folder()}/"
-        self._real_folder = cache(os.path.realpath)
+        self._real_folder, self._folder_name = cache(os.path.realpath), cache(self._tidied)
+        self.real = cache(self._real)
 
     def name(self, path: str) -> str:
         """The path relative to the working folder if it leads through there. Symbolic links stay in it."""
-        parts: list[str] = []
-        for part in os.path.join(self._working_folder, path).split("/"):
-            if part == ".." and parts and self._can_step_out_of("/" + "/".join(parts)):
-                parts.pop()
+        folder, _, last = self._absolute(path).rpartition("/")
+        tidy = self._tidied(f"{folder}/{last}") if last in ("", ".", "..") else f"{self._folder_name(folder)}/{last}"
+        return "." if tidy == self._prefix[:-1] else (tidy or "/").removeprefix(self._prefix)
+
+    def _absolute(self, path: str) -> str:
+        return path if path.startswith("/") else self._prefix + path
+
+    def _tidied(self, path: str) -> str:
+        """Without a slash at its end, so the root is empty."""
+        tidy = ""
+        for part in path.split("/"):
+            if part == ".." and self._can_step_out_of(tidy):
+                tidy = tidy.rpartition("/")[0]
             elif part not in ("", "."):
-                parts.append(part)
-        tidy = "/" + "/".join(parts)
-        return "." if tidy == self._working_folder else tidy.removeprefix(self._prefix)
+                tidy += f"/{part}"
+        return tidy
 
     def _can_step_out_of(self, folder: str) -> bool:
         return folder != self._working_folder and not folder.endswith("/..") and not os.path.islink(folder)
 
     def entry(self, path: str) -> str:
         """The absolute path with every link resolved but the last part, which may itself be a link."""
-        folder, last = os.path.split(os.path.join(self._working_folder, path))
-        return os.path.normpath(os.path.join(self._real_folder(folder), last))
+        folder, _, last = self._absolute(path).rpartition("/")
+        return os.path.normpath(f"{self._real_folder(folder or '/').rstrip('/')}/{last}")
 
-    def real(self, path: str) -> str:
+    def _real(self, path: str) -> str:
         return os.path.realpath(path) if os.path.islink(path) else self.entry(path)
+
+    def stays_inside(self, name: str) -> bool:
+        """Whether it is in the working folder, and no link leads it out."""
+        return is_inside(name) and f"{self.real(name)}/".startswith(self._prefix)
 
     def is_ignored(self, name: str) -> bool:
         if _BOOKKEEPING.search(f"/{name}"):
             return True
-        for path in (os.path.join(self._working_folder, name), self.real(name)):
+        for path in (self._absolute(name), self.real(name)):
             if path.startswith(self._build_folder):
                 return True
             if _SYSTEM.match(path) and not (path.startswith(self._prefix) and _SYSTEM.match(self._prefix)):
@@ -73,7 +86,7 @@ class Places:
     def is_under(self, name: str, entries: set[str]) -> bool:
         """Whether the name is one of `entries`, lies in one of them, or leads to one."""
         if entries:
-            for path in {os.path.join(self._working_folder, name), self.entry(name), self.real(name)}:
+            for path in {self._absolute(name), self.entry(name), self.real(name)}:
                 while path:
                     if path in entries:
                         return True

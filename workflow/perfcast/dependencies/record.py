@@ -12,6 +12,7 @@ import re
 import secrets
 import socket
 import sys
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -48,8 +49,16 @@ class Record(NamedTuple):
     stamps: dict[str, str]  # a file that still has its stamp need not be read
     parts: dict[str, Part]
 
-    def changes(self, algorithm: str, comparison: Comparison, writes: Collection[Path]) -> Iterator[str]:
-        host, original, dependencies = self.parts[algorithm]
+    def changes(self, algorithms: Iterable[str], comparison: Comparison, writes: Collection[Path]) -> Iterator[str]:
+        """A clause for each thing that has changed for any of these algorithms."""
+        merged: dict[tuple[str, str], dict[Dependency, None]] = defaultdict(dict)
+        for host, original, dependencies in map(self.parts.__getitem__, algorithms):
+            merged[host, original] |= dict.fromkeys(dependencies)
+        for (host, original), distinct in merged.items():
+            yield from self._changes(Part(host, original, list(distinct)), comparison, writes)
+
+    def _changes(self, part: Part, comparison: Comparison, writes: Collection[Path]) -> Iterator[str]:
+        host, original, dependencies = part
         left_out = [*self.written, *map(str, writes)]
         if original and original != os.getcwd() and os.path.isdir(original):
             left_out += [os.path.join(original, name) for name in (*left_out, *WORKFLOW_FOLDERS)]
@@ -87,16 +96,28 @@ def read_private(shared: Shared) -> Record | None:
     if not (path := Path(PRIVATE_FOLDER, f"{shared.token}.json")).exists():
         return None
     try:
-        record = Record(**json.loads(path.read_bytes()))
+        fields = json.loads(path.read_bytes())
+        table = [*map(Dependency._make, fields.pop("dependencies"))]
         parts = {
-            name: Part(host, original, [*map(Dependency._make, rows)])
-            for name, (host, original, rows) in record.parts.items()
+            name: Part(host, original, [table[row] for row in rows])
+            for name, (host, original, rows) in fields.pop("parts").items()
         }
-    except (ValueError, TypeError, AttributeError):
+        return Record(**fields, parts=parts)
+    except (ValueError, TypeError, AttributeError, LookupError):
         raise PerfcastError(
             f"{path} is damaged: restore it, or delete it to use its measurement without a full check"
         ) from None
-    return record._replace(parts=parts)
+
+
+def _write_private(token: str, record: Record) -> None:
+    """Algorithms share most dependencies, so each is stored once, in a table whose rows the algorithms list."""
+    table: dict[Dependency, int] = {}
+    parts = {
+        name: [host, original, [table.setdefault(dependency, len(table)) for dependency in dependencies]]
+        for name, (host, original, dependencies) in record.parts.items()
+    }
+    with whole_file(private_folder() / f"{token}.json") as staged:
+        staged.write_text(json.dumps(record._asdict() | {"parts": parts, "dependencies": list(table)}))
 
 
 def _stamps(files: Mapping[str, set[str]]) -> dict[str, str]:
@@ -148,9 +169,7 @@ def store(shard: Path, survey: Survey, findings: Findings, kept: Record | None =
                 listed.add(places.real(name))
     outputs = sorted(places.name(path) for path in written if os.path.dirname(path) in listed)
     search_paths = {name: survey.environment.get(name, "") for name in SEARCH_PATHS.values()}
-    record = Record(survey.began_ns, search_paths, outputs, _stamps(files), parts)
     token = secrets.token_hex(16)
-    with whole_file(private_folder() / f"{token}.json") as staged:
-        staged.write_text(json.dumps(record._asdict()))
+    _write_private(token, Record(survey.began_ns, search_paths, outputs, _stamps(files), parts))
     shared = Shared(token, {name: min(files[name]) for name in _users_files(files, places)})
     write_json(shard.with_suffix(".json"), shared._asdict())

@@ -7,6 +7,8 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 from pathlib import Path
 
 from perfcast.dependencies.events import Action, Event, opening, outcome
@@ -36,6 +38,7 @@ _ACTIONS: dict[str, tuple[Action | None, ...]] = {
 _CALL = re.compile(r"(\w+)\((.*)\) += (-?\d+)(?:<([\\x0-9a-f]*)>)?(?: (E\w+))?")
 _UNFINISHED_EXEC = re.compile(r"(execve\w*)\((.*) <pid changed")
 _PATH = re.compile(r'(?:(AT_FDCWD|\d+)(?:<([\\x0-9a-f]*)>)?(?:, )?)?"([\\x0-9a-f]*)"')
+_FLAG = re.compile(r"O_[A-Z]+")
 _DESCRIPTOR = re.compile(r"\d+<([\\x0-9a-f]*)>")
 
 
@@ -78,7 +81,7 @@ def _paths(call: str, arguments: str, cwd: str) -> list[str]:
 
 
 def read_events(logs: Path, cwd: Path | None) -> list[Event]:
-    """The events of one thread after another. There are none if strace could not trace."""
+    """The events of one thread after another."""
     # Threads share a current folder, so each holds its own in a list that others may hold too.
     folders: dict[str, list[str]] = defaultdict(lambda: [os.path.realpath(cwd or ".")])
     events: dict[str, list[Event]] = defaultdict(list)
@@ -89,7 +92,7 @@ def read_events(logs: Path, cwd: Path | None) -> list[Event]:
             continue
         actions = _ACTIONS.get(call, ())
         if call in _OPENS:
-            actions = (opening(sum(getattr(os, flag, 0) for flag in set(re.findall(r"\bO_[A-Z]+", arguments)))),)
+            actions = (opening(reduce(or_, (getattr(os, flag, 0) for flag in _FLAG.findall(arguments)), 0)),)
         for action, path in zip(actions, _paths(call, arguments, folder[0]), strict=False):
             if action:
                 events[thread] += outcome(action, getattr(errno, error, -1) if error else 0, path, opened)

@@ -5,6 +5,7 @@
 import os
 import re
 import stat
+import subprocess
 import tempfile
 import time
 from collections import defaultdict
@@ -56,6 +57,13 @@ def _is_since(stamp_ns: int, began_ns: int) -> bool:
     return began_ns < stamp_ns <= time.time_ns()
 
 
+def _was_there(path: str, status: os.stat_result, began_ns: int) -> bool:
+    """Whether a file is older than the runs and was only written to, as a log is. Python can't ask for a birth time."""
+    command = ["stat", "--dereference", "--format=%.9W", "--", path]  # 0 if the file system keeps none
+    born = subprocess.run(command, capture_output=True, text=True).stdout
+    return status.st_mtime_ns > began_ns and 0 < int(re.sub(r"\D", "", born) or 0) <= began_ns
+
+
 def _refuse(change: str) -> NoReturn:
     raise PerfcastError(
         f"{change} while a command that uses it was being measured. Run again once it stays as it is or, if the"
@@ -101,7 +109,7 @@ class Survey:
         first = next((folder for folder in observation.search_path.split(os.pathsep) if folder.startswith("/")), "")
         first = os.path.normpath(first)
         for action, path, _ in set(observation.events):
-            folder, name = os.path.split(path)
+            folder, _, name = path.rpartition("/")
             if action in (Action.RUN, Action.FIND, Action.MISS) and "PATH" not in self._overridden:
                 if os.path.normpath(folder) == first and path != observation.program:
                     wanted.add(("program", name))
@@ -139,7 +147,8 @@ class _Judge:
     def of_paths(self, events: Sequence[Event]) -> Iterator[Dependency]:
         places, events = self._places, list(with_sources(events))
         patterns = {places.name(folder): pattern for folder, pattern in listing_patterns(events).items()}
-        patterns[places.name(os.path.realpath(tempfile.gettempdir()))] = None  # every program leaves files there
+        if (temporary := places.name(os.path.realpath(tempfile.gettempdir()))) != ".":
+            patterns[temporary] = None  # every program leaves files there
         actions: dict[str, set[Action]] = defaultdict(set)
         for action, path, opened in set(events):
             if action is Action.RUN:
@@ -187,7 +196,9 @@ class _Judge:
         if (folder := _status(name)) and _is_since(folder.st_mtime_ns, self._began_ns):
             for path in (os.path.join(name, entry) for entry in listing.state.split("/")):
                 status = _status(path)
-                is_new = status and stat.S_ISREG(status.st_mode) and self._is_disturbed(path, status)
-                if is_new and not places.is_ignored(path) and not places.is_under(path, self._written | self._writes):
-                    _refuse(f"{places.name(path)} was added or modified")
+                if not status or not stat.S_ISREG(status.st_mode) or not self._is_disturbed(path, status):
+                    continue
+                is_left_out = places.is_ignored(path) or places.is_under(path, self._written | self._writes)
+                if not is_left_out and not _was_there(path, status, self._began_ns):
+                    _refuse(f"{places.name(path)} was added")
         return listing

@@ -30,7 +30,7 @@ def _unchanged(shard: Path, algorithms: list[str], survey: Survey, comparison: C
     if not (shared := read_shared(shard)) or not (record := read_private(shared)):
         return None
     known = filter(record.parts.__contains__, algorithms)
-    holding = [name for name in known if not any(record.changes(name, comparison, survey.writes))]
+    holding = [name for name in known if not any(record.changes([name], comparison, survey.writes))]
     return record._replace(parts={name: record.parts[name] for name in holding})
 
 

@@ -10,7 +10,7 @@ from perfcast.dependencies.strace import read_events, under_strace
 from perfcast.errors import PerfcastError
 from perfcast.measuring.watchdog import Watchdog
 
-_START_SECONDS = 0.5  # strace gets at least this long, so that a short timeout isn't taken for a failure to trace
+_START_SECONDS = 1.0  # strace gets at least this long, so that a short timeout isn't taken for a failure to trace
 
 
 def untimed_run(
@@ -29,7 +29,7 @@ def untimed_run(
         except PerfcastError as error:
             raise PerfcastError(f"{error}. Otherwise {way_out}") from None
         watchdog.run(traced, cwd, env, max(timeout, _START_SECONDS), source, stderr=errors)
-        if events := read_events(Path(logs), cwd):
-            return events
+        if any(log.stat().st_size for log in Path(logs).iterdir()):
+            return read_events(Path(logs), cwd)
         complaint = os.pread(errors.fileno(), 300, 0).decode(errors="replace").strip()
     raise PerfcastError(f"strace can't see which files {command[0]} reads here ({complaint}): {way_out}")
