@@ -13,7 +13,7 @@ from perfcast.workloads.measure import trace_workload
 from perfcast.workloads.settings import Run
 
 
-class WorkingFolder:
+class Measurer:
     """Measures commands in the current folder, and asks about their shards as the workflow would."""
 
     def __init__(self):
@@ -57,7 +57,7 @@ class WorkingFolder:
 def folder(tmp_path, monkeypatch):
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
-    return WorkingFolder()
+    return Measurer()
 
 
 @pytest.fixture(params=["timed", "fast", "lackey"])

@@ -16,9 +16,13 @@ from perfcast.command_study.settings import Commands
 from perfcast.command_study.timing import time_commands
 from perfcast.dependencies import check
 from perfcast.dependencies.environment import inherited
+from perfcast.dependencies.events import Action, Event
 from perfcast.errors import PerfcastError
 from perfcast.measuring.settings import Placement, Sampler
 from perfcast.tables import read_facts
+from perfcast.tracing.file_log import read_events
+from perfcast.tracing.settings import Program
+from perfcast.tracing.trace import trace
 
 PRIVATE = Path(".perfcast-dependencies")
 INSTANCES = [{"i": i} for i in range(4)]
@@ -169,3 +173,11 @@ def test_where_strace_cannot_trace(folder, monkeypatch):
     with pytest.raises(PerfcastError, match=r"not permitted.*untimed_run: false"):
         folder.measure("timed", "true")
     assert folder.changed(folder.measure("timed", "true", untimed_run=False)) is None
+
+
+def test_logging_files_changes_no_count(folder, compiled):
+    code = '#include <stdio.h>\nint main() { for (int i = 0; i < 999; i++) fopen(i % 2 ? "absent" : ".", "r"); }'
+    program = Program(command=[compiled(code, "-static")], inherit_env=False)
+    counts = [trace(program, "misses.parquet", file_log=log)["processes"] for log in (None, Path("log").absolute())]
+    assert counts[0] == counts[1]
+    assert read_events(Path("log")).count(Event(Action.MISS, f"{Path.cwd()}/absent")) == 499
