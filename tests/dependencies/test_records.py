@@ -16,9 +16,13 @@ from perfcast.command_study.settings import Commands
 from perfcast.command_study.timing import time_commands
 from perfcast.dependencies import check
 from perfcast.dependencies.environment import inherited
+from perfcast.dependencies.events import Action, Event
 from perfcast.errors import PerfcastError
 from perfcast.measuring.settings import Placement, Sampler
 from perfcast.tables import read_facts
+from perfcast.tracing.file_log import read_events
+from perfcast.tracing.settings import Program
+from perfcast.tracing.trace import trace
 
 PRIVATE = Path(".perfcast-dependencies")
 INSTANCES = [{"i": i} for i in range(4)]
@@ -156,9 +160,24 @@ def test_a_command_that_leaves_a_process_behind_is_not_waited_for(folder):
     assert time.monotonic() - start < 30
 
 
+def test_a_program_that_cannot_start_is_not_blamed_on_strace(folder):
+    folder.write({"script": "echo there is no first line that names an interpreter"})
+    Path("script").chmod(0o755)
+    with pytest.raises(OSError, match="Exec format error"):
+        folder.measure("timed", "./script")
+
+
 def test_where_strace_cannot_trace(folder, monkeypatch):
     folder.write({"bin/strace": "#!/bin/sh\necho ptrace: Operation not permitted >&2; exit 1\n"})
     monkeypatch.setenv("PATH", f"{Path.cwd()}/bin:{os.environ['PATH']}")
     with pytest.raises(PerfcastError, match=r"not permitted.*untimed_run: false"):
         folder.measure("timed", "true")
     assert folder.changed(folder.measure("timed", "true", untimed_run=False)) is None
+
+
+def test_logging_files_changes_no_count(folder, compiled):
+    code = '#include <stdio.h>\nint main() { for (int i = 0; i < 999; i++) fopen(i % 2 ? "absent" : ".", "r"); }'
+    program = Program(command=[compiled(code, "-static")], inherit_env=False)
+    counts = [trace(program, "misses.parquet", file_log=log)["processes"] for log in (None, Path("log").absolute())]
+    assert counts[0] == counts[1]
+    assert read_events(Path("log")).count(Event(Action.MISS, f"{Path.cwd()}/absent")) == 499
