@@ -98,10 +98,29 @@ def test_only_named_variables_are_inherited_and_they_count(folder, monkeypatch):
     for name in ("UNNAMED", "OVERRIDDEN", "SLURM_JOB_ID", "TMPDIR"):
         monkeypatch.setenv(name, "2")
     assert folder.changed(shard) is None
-    for name in ("SIZE", "UNSET", "HOME", "JAVA_HOME", "PYTHONPATH", "CLASSPATH"):
+    for name in ("SIZE", "UNSET", "HOME"):
         with monkeypatch.context() as patch:
             patch.setenv(name, "2")
             assert folder.changed(shard) == f"the variable {name} has changed"
+
+
+@pytest.mark.parametrize(
+    ("command", "settings", "counted"),
+    [
+        ("gzip -V", {}, set()),
+        ("java -version", {}, {"JAVA_HOME", "CLASSPATH"}),
+        ([sys.executable, "-c", ""], {}, {"PYTHONPATH"}),
+        ("sh -c 'echo $JAVA_HOME'", {}, {"JAVA_HOME"}),
+        ("gzip -V", {"inherit": ["CLASSPATH"]}, {"CLASSPATH"}),
+        ("gzip -V", {"untimed_run": False}, {"JAVA_HOME", "CLASSPATH", "PYTHONPATH"}),
+    ],
+)
+def test_a_runtime_s_variables_count_where_it_may_read_them(folder, monkeypatch, command, settings, counted):
+    shard = folder.measure("timed", command, **settings)
+    for name in ("JAVA_HOME", "PYTHONPATH", "CLASSPATH"):
+        with monkeypatch.context() as patch:
+            patch.setenv(name, "/another")
+            assert folder.changed(shard) == (f"the variable {name} has changed" if name in counted else None)
 
 
 @pytest.mark.parametrize("command", ["gzip -V", "sh -c 'gzip -V'", "env gzip -V"])

@@ -101,10 +101,10 @@ def test_a_new_blas_library(tmp_path):
 def test_through_the_workflow(tmp_path):
     workdir = WorkingFolder.create(tmp_path / "study", {"studies": [SORTS]})
     workdir.snakemake("timings")
-    assert len(workdir.calls()) == 2 * 44
+    assert len(workdir.calls()) == 2 * 2 * 44  # an untimed run and a trial
     workdir.change({"studies": [SORTS | {"algorithms": SORTS["algorithms"] | {"new": announcing("new", 30)}}]})
     workdir.snakemake("timings")
     calls = [name for name, _ in workdir.calls()]
-    assert (len(calls), calls.count("new")) == (2 * 44, 44)
+    assert (len(calls), calls.count("new")) == (2 * 2 * 44, 2 * 44)
     timings = pd.read_parquet(workdir.results / "studies/sort/local/timings.parquet")
     assert timings.algorithm.value_counts().to_dict() == {"rising": 44, "flat": 44, "new": 44}

@@ -84,9 +84,6 @@ class CommandStudy(Sampling, Commands):
             raise ValueError("algorithms: names must differ by more than case")
         return self
 
-    def shared_files(self) -> list[Path]:
-        return [(self.cwd or Path()) / path for path in self.depends_on]
-
     def instances(self, seed: int) -> dict[str, list[Instance]]:
         """All different. A small space gives fewer than were asked for, and at most half of it is held out."""
         rng, found = random.Random(seed), {}

@@ -14,14 +14,14 @@ from perfcast.dependencies import digests
 from perfcast.dependencies.environment import inherited
 from perfcast.dependencies.launch import launch
 from perfcast.dependencies.survey import Findings, Observation, Survey, moment
+from perfcast.dependencies.untimed import untimed_run
 from perfcast.errors import PerfcastError
 from perfcast.measuring.placement import take
 from perfcast.measuring.settings import Instance, Placement, Sampler
 from perfcast.measuring.shards import write_shard
 from perfcast.measuring.trials import Subject
-from perfcast.measuring.untimed import untimed_run
-from perfcast.measuring.watchdog import Watchdog
 from perfcast.system import machine
+from perfcast.system.watchdog import Watchdog
 from perfcast.user_input.commands import check_runnable
 
 _TRIES_TO_WORK = 10  # an algorithm that exits with an error this often before it ever works is broken
@@ -78,7 +78,7 @@ class CommandSubject(Subject):
             events = [*launch(words[0], cwd, env)]
             if self._commands.untimed_run:
                 events += untimed_run(self._watchdog, words, cwd, env, timeout, _WITHOUT_STRACE)
-            observations[algorithm] = Observation(events, words[0], env["PATH"])
+            observations[algorithm] = Observation(events, words[0], env["PATH"], self._commands.untimed_run)
         return self.survey.findings(observations, began_ns)
 
     def _run(self, algorithm: str) -> tuple[float, int, str, str]:

@@ -1,7 +1,5 @@
 """Compare recorded dependencies with what is here now."""
 
-# Paths are strings here, as pathlib is slow for so many.
-# ruff: noqa: PTH116, PTH118
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache

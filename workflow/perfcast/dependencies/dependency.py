@@ -1,7 +1,5 @@
 """One thing that a measurement depends on, and how to see what it is now."""
 
-# Paths are strings here, as pathlib is slow for so many.
-# ruff: noqa: PTH110, PTH113, PTH118, PTH208
 import os
 import re
 import shutil

@@ -1,7 +1,5 @@
 """The SHA-256 of a file, which is read again only if it may have changed."""
 
-# Paths are strings here, as pathlib is slow for so many.
-# ruff: noqa: PTH100, PTH116
 import hashlib
 import os
 import time

@@ -7,6 +7,9 @@ from perfcast.toolchain.programs import search_path
 
 # A measurement depends on the values of these.
 BY_VALUE = ("HOME", "JAVA_HOME")
+# Loading a module often changes these, so each counts only where a file shows that its runtime started.
+_JVM = r"/libjvm\.so$"
+RUNTIME_FILES = {"JAVA_HOME": _JVM, "CLASSPATH": _JVM, "PYTHONPATH": r"/encodings/__init__\.py|/encodings/__pycache__/"}
 # These differ between terminals, so a measurement depends only on what it finds on them.
 SEARCH_PATHS = {"program": "PATH", "library": "LD_LIBRARY_PATH"}
 

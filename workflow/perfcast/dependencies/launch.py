@@ -1,7 +1,5 @@
 """The files that are read to start a program, which no system call of the program itself shows."""
 
-# Paths are strings here, as pathlib is slow for so many.
-# ruff: noqa: PTH113
 import os
 import struct
 from collections.abc import Iterator, Mapping

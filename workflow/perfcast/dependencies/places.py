@@ -1,7 +1,5 @@
 """How a record names a path, and which paths are never a measurement's input."""
 
-# Paths are strings here, as pathlib is slow for so many.
-# ruff: noqa: PTH109, PTH114
 import os
 import re
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Python lists every folder in which it looks for modules, and a new notes.txt there changes nothing that it does."""
 
-# Paths are strings here, as pathlib is slow for so many.
-# ruff: noqa: PTH113, PTH122
 import os
 import re
 from collections import defaultdict

@@ -4,8 +4,6 @@ Results folders are shared, so the file beside a shard holds only the digests of
 token. The token names the whole record, which stays in the working folder.
 """
 
-# Paths are strings here, as pathlib is slow for so many.
-# ruff: noqa: PTH109, PTH112, PTH113, PTH116, PTH118, PTH120
 import json
 import os
 import re

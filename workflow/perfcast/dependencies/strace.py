@@ -1,7 +1,5 @@
 """Find the files of a native run with strace."""
 
-# Paths are strings here, as pathlib is slow for so many.
-# ruff: noqa: PTH118
 import errno
 import os
 import re

@@ -1,7 +1,5 @@
 """Turn what a measurement's commands did into what the measurement depends on."""
 
-# Paths are strings here, as pathlib is slow for so many.
-# ruff: noqa: PTH116, PTH118
 import os
 import re
 import stat
@@ -15,7 +13,7 @@ from typing import NamedTuple, NoReturn
 
 from perfcast.dependencies.comparison import Comparison
 from perfcast.dependencies.dependency import ABSENT, Dependency, Kind, observed
-from perfcast.dependencies.environment import BY_VALUE
+from perfcast.dependencies.environment import BY_VALUE, RUNTIME_FILES
 from perfcast.dependencies.events import Action, Event
 from perfcast.dependencies.launch import interpreters
 from perfcast.dependencies.places import Places
@@ -35,6 +33,7 @@ class Observation(NamedTuple):
     events: Sequence[Event]
     program: str  # its first word
     search_path: str  # the PATH that it had
+    is_watched: bool = True  # or else the events are only those of starting it
 
 
 def moment() -> int:
@@ -86,7 +85,7 @@ class Survey:
         """
         self.environment, self.writes, self.began_ns = environment, writes, time.time_ns()
         self.written: set[str] = set()  # by any of the commands so far
-        self._overridden = overridden
+        self._settings, self._overridden = settings, overridden
         self._variables = [name for name in (*BY_VALUE, *also_inherited) if name not in overridden]
         # All that the commands are told.
         self.told = " ".join([settings, *(environment.get(name, "") for name in self._variables if name != "HOME")])
@@ -103,8 +102,19 @@ class Survey:
             for algorithm, observation in observations.items()
         }
 
+    def _may_read(self, variable: str, observation: Observation) -> bool:
+        if variable not in RUNTIME_FILES or variable in self._settings or not observation.is_watched:
+            return True
+        # A launch script may use something else of the runtime's.
+        value, runtime = self.environment.get(variable), re.compile(RUNTIME_FILES[variable])
+        return any(
+            runtime.search(path) or (value and action in _USES and path.startswith(f"{value}/"))
+            for action, path, _ in observation.events
+        )
+
     def _of_environment(self, observation: Observation, places: Places) -> Iterator[Dependency]:
-        wanted: set[tuple[Kind, str]] = {("variable", name) for name in self._variables}
+        variables = (name for name in self._variables if self._may_read(name, observation))
+        wanted: set[tuple[Kind, str]] = {("variable", name) for name in variables}
         # Every search of PATH tries its first folder, which tells a search from a program that is named in full.
         first = next((folder for folder in observation.search_path.split(os.pathsep) if folder.startswith("/")), "")
         first = os.path.normpath(first)

@@ -10,9 +10,9 @@ from perfcast.dependencies.events import Action, Event
 from perfcast.dependencies.launch import launch
 from perfcast.dependencies.record import store
 from perfcast.dependencies.survey import Observation, Survey, moment
-from perfcast.measuring.untimed import untimed_run
-from perfcast.measuring.watchdog import Watchdog
+from perfcast.dependencies.untimed import untimed_run
 from perfcast.output.files import whole_file
+from perfcast.system.watchdog import Watchdog
 from perfcast.tracing.file_log import read_events
 from perfcast.tracing.settings import Program, Tracer
 from perfcast.tracing.trace import trace

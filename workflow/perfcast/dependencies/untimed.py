@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from perfcast.dependencies.events import Event
 from perfcast.dependencies.strace import read_events, under_strace
 from perfcast.errors import PerfcastError
-from perfcast.measuring.watchdog import Watchdog
+from perfcast.system.watchdog import Watchdog
 
 _START_SECONDS = 1.0  # strace gets at least this long, so that a short timeout isn't taken for a failure to trace
 
