@@ -58,10 +58,8 @@ def cache_study(workloads, **forecast):
 
 @pytest.mark.parametrize("everything", [True, False], ids=["process group", "snakemake alone"])
 def test_during_timing(tmp_path, everything):
-    workdir = WorkingFolder.create(
-        tmp_path / "study",
-        {"studies": [SORTS | {"algorithms": SORTS["algorithms"] | {"stalling": STALLING}, "writes": ["go-on"]}]},
-    )
+    study = SORTS | {"algorithms": SORTS["algorithms"] | {"stalling": STALLING}, "writes": ["go-on"]}
+    workdir = WorkingFolder.create(tmp_path / "study", {"studies": [study]})
     log = workdir.folder / "calls.txt"
     kill_when(
         workdir,

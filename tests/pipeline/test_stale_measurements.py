@@ -1,5 +1,6 @@
 """A workflow measures again when what a command really read has changed, and at no other time."""
 
+import re
 import shutil
 import subprocess
 
@@ -62,7 +63,7 @@ def out_of_date(workdir):
     """The tables that a run would make again."""
     printed = workdir.snakemake("--dry-run", *TARGETS).stdout
     tables = {name: f"misses/{name}.parquet" for name in WORKLOADS} | {"cases": "local/timings.parquet"}
-    return {name for name, path in tables.items() if path in printed}
+    return {name for name, path in tables.items() if re.search(f"^Job .*{path}", printed, re.MULTILINE)}
 
 
 def timings(workdir, algorithm):
