@@ -1,4 +1,5 @@
 # Every setting that the two papers state: ./run --configfile examples/paper.yaml
+# This takes days. Add --dry-run for an estimate of each stage.
 # Their workloads, SPEC CPU 2000 and DaCapo, don't ship with perfcast. This runs config.yaml's to their ends;
 # examples/suites.yaml shows how to name the papers'. What the papers leave unsaid keeps its default.
 run: paper

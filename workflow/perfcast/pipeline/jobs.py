@@ -15,7 +15,7 @@ from typing import Any
 from snakemake.io import ancient
 
 from perfcast.errors import PerfcastError
-from perfcast.output.files import whole_file, write_json
+from perfcast.output.files import write_json
 from perfcast.pipeline import fingerprint
 from perfcast.pipeline.config_files import refuse_repeated_keys
 from perfcast.pipeline.locks import sign_in
@@ -121,8 +121,9 @@ class Jobs:
                 self._save(recipe, path_for(declared.log[0], wildcards))
             path = STATE / "fingerprints" / recipe.fingerprint
             if not (is_current and path.exists()):
-                with whole_file(path) as staged:  # Snakemake passes over a small file whose contents haven't changed
-                    staged.write_text(f"{rule} {datetime.now()}\n")
+                # Snakemake passes over a small input whose contents are the same, however new it is.
+                path.parent.mkdir(exist_ok=True)
+                path.write_text(f"{rule} {datetime.now()}\n")
             return ancient(str(path)) if is_current else str(path)
 
         return input_function
