@@ -1,4 +1,4 @@
-# The default study: a quick look, in minutes. examples/full.yaml measures long enough to publish from.
+# The default run: a quick look, in minutes. examples/full.yaml measures long enough to publish from.
 # docs/config.md lists every key. Set `gemm: null` or `cache: null` to run one study alone.
 run: default # results go to results/<run>/
 seed: 0

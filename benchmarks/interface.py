@@ -28,19 +28,19 @@ SNAKEMAKE = Path(PERFCAST).with_name("snakemake")
 _WORKLOADS, _WINDOWS, _STRETCH = 50, 100_000, 2000
 
 
-def _configure(working_folder: Path, cache: dict) -> None:
-    config = yaml.safe_load((working_folder / "config.yaml").read_text())
-    (working_folder / "config.yaml").write_text(yaml.safe_dump(config | {"cache": config["cache"] | cache}))
+def _configure(folder: Path, cache: dict) -> None:
+    config = yaml.safe_load((folder / "config.yaml").read_text())
+    (folder / "config.yaml").write_text(yaml.safe_dump(config | {"cache": config["cache"] | cache}))
 
 
-def commands(working_folder: Path) -> None:
+def commands(folder: Path) -> None:
     def median(*command: object) -> float:
-        return float(np.median([timed(command, working_folder).seconds for _ in range(5)]))
+        return float(np.median([timed(command, folder).seconds for _ in range(5)]))
 
     rows = [("perfcast --help", median(PERFCAST, "--help"), 0.3), ("Dry run", median(SNAKEMAKE, "-n"), 3)]
     for count, target in ((200, 15), (2000, np.nan)):
         _configure(
-            working_folder,
+            folder,
             {"workloads": [{"name": f"w{place}", "group": "C", "command": f"seq {place}"} for place in range(count)]},
         )
         rows.append((f"Dry run of {count} workloads", median(SNAKEMAKE, "-n"), target))
@@ -75,21 +75,21 @@ def _lengthen(folder: CacheResults, names: list[str]) -> None:
     write_table(folder.forecaster / OUTCOMES, longer.assign(window=_WINDOWS - tests + np.arange(len(longer)) % tests))
 
 
-def report(working_folder: Path) -> None:
+def report(folder: Path) -> None:
     names = [f"{('solver', 'a-much-longer-name-for-a-parser')[place % 2]}-{place}" for place in range(_WORKLOADS)]
     groups = ["C", "Fortran", "Java"]
     workloads = [
         {"name": name, "group": groups[place % 3], "command": f"seq {place + 1}e5"} for place, name in enumerate(names)
     ]
     forecast = {model: {"steps": 20} for model in ("lstm", "wavenet", "samplernn", "mixer")}
-    _configure(working_folder, {"workloads": workloads, "window": 4000, "max_instructions": 1e6, "forecast": forecast})
-    timed([SNAKEMAKE, "--config", "gemm=null"], working_folder)
-    results = working_folder / "results/default"
+    _configure(folder, {"workloads": workloads, "window": 4000, "max_instructions": 1e6, "forecast": forecast})
+    timed([SNAKEMAKE, "--config", "gemm=null"], folder)
+    results = folder / "results/default"
     _lengthen(CacheResults(results / "cache"), names)
     os.sync()
 
-    recipe, start = working_folder / "logs/default/report.log.json", time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "perfcast.pipeline.recipe", recipe], cwd=working_folder)
+    recipe, start = folder / "logs/default/report.log.json", time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "perfcast.pipeline.recipe", recipe], cwd=folder)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     measured = [time.perf_counter() - start, usage.ru_maxrss / 1024, (results / "report.html").stat().st_size / 1e6]
