@@ -94,6 +94,14 @@ def test_nor_does_a_first_run_in_a_folder_of_the_users(tmp_path):
     assert not workdir.calls()
 
 
+def test_a_file_that_is_added_during_a_run_is_moved_aside(workdir):
+    adding = ["sh", "-c", "echo mine > results/default/figures/mine.pdf; echo {size}"]
+    workdir.change({"studies": [SORTS | {"algorithms": SORTS["algorithms"] | {"adding": adding}}]})
+    assert "moved results/default/figures/mine.pdf to" in workdir.snakemake().stdout
+    assert [path.read_text() for path in workdir.results.glob("user/moved-*/figures/*")] == ["mine\n"]
+    assert manifest.verify(workdir.results)
+
+
 def test_a_key_written_twice_is_refused_by_name(tmp_path):
     workdir = WorkingFolder.create(tmp_path / "study", {"studies": [SORTS]})
     twice = "studies:\n  - name: s\n    algorithms:\n      quick: ./a {n}\n      slow: ./b\n      quick: ./c\n"

@@ -30,6 +30,7 @@ rule fit_baseline:
         PINS
     resources:
         **job_resources.request("forecasts", lambda wildcards: estimates.fitting(CACHE_STUDY, wildcards.fit)),
+        users_files=jobs.rescue,
     params:
         function="perfcast.forecast.model_fitting.fit_to_tables",
         model=lambda wildcards: wildcards.fit,
@@ -62,6 +63,7 @@ rule fit_network:
             "forecasts", lambda wildcards: estimates.fitting(CACHE_STUDY, FITS[wildcards.fit].model)
         ),
         gpu=lambda wildcards: GPUS,
+        users_files=jobs.rescue,
     params:
         function="perfcast.forecast.model_fitting.fit_to_tables",
         model=lambda wildcards: FITS[wildcards.fit].model,
@@ -117,6 +119,7 @@ if "mixer" in FITS:
         resources:
             **job_resources.request("forecasts", estimates.fitting(CACHE_STUDY, "mixer")),
             gpu=lambda wildcards: GPUS,
+            users_files=jobs.rescue,
         params:
             function="perfcast.forecast.forecaster_fitting.fit_to_tables",
             workloads=list(FIRST_RUNS),

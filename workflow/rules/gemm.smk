@@ -33,6 +33,7 @@ rule train_svm:
         PINS
     resources:
         **job_resources.request("selectors", Estimate(30)),
+        users_files=jobs.rescue,
     params:
         function="perfcast.gemm.paper.evaluate",
         settings=jobs.config.gemm.svm,

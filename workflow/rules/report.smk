@@ -25,6 +25,7 @@ rule report:
         PINS
     resources:
         **job_resources.request("report", Estimate(20)),
+        users_files=jobs.rescue,
     params:
         function="perfcast.report.whole_run.write_report",
         folder=lambda wildcards: jobs.results.root,

@@ -75,6 +75,7 @@ rule train_selector:
     resources:
         **job_resources.request("selectors", Estimate(15, memory_mb=2000), margin=60),
         cpus_per_task=2,
+        users_files=jobs.rescue,
     params:
         function="perfcast.selection.select.select",
         settings=lambda wildcards: SELECTOR_SETTINGS[wildcards.folder],

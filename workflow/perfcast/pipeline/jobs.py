@@ -19,7 +19,7 @@ from perfcast.output.files import write_json
 from perfcast.pipeline import fingerprint
 from perfcast.pipeline.config_files import refuse_repeated_keys
 from perfcast.pipeline.locks import sign_in
-from perfcast.pipeline.overwriting import refuse_to_overwrite
+from perfcast.pipeline.overwriting import refuse_to_overwrite, rescue
 from perfcast.pipeline.plan import LINKS, STATE, Plan
 from perfcast.pipeline.recipe import Recipe, flattened, link_to
 from perfcast.pipeline.rule_recipes import evaluated, path_for, recipe_of
@@ -54,6 +54,7 @@ def _recipe_folder() -> TemporaryDirectory[str]:
 class Jobs:
     def __init__(self, workflow: Any, config: Mapping[str, Any], rules: Any) -> None:
         self._workflow, self._rules, self._in_graph = workflow, rules, set[tuple[str, ...]]()
+        self._saved: dict[str, Recipe] = {}  # by fingerprint
         os.environ["PERFCAST_PYTHON"] = sys.executable
         if workflow.is_main_process:
             os.environ["PERFCAST_RECIPES"] = _recipe_folder().name
@@ -128,7 +129,13 @@ class Jobs:
 
         return input_function
 
+    def rescue(self, wildcards: Any, input: Any) -> None:
+        """A resource function that asks for nothing. Snakemake calls it when a job's turn comes, before it deletes."""
+        if self._saved:
+            rescue(self._saved[Path(input.fingerprint).name], self.results)
+
     def _save(self, recipe: Recipe, log: Path) -> None:
+        self._saved[recipe.fingerprint] = recipe
         recipe.ledger = self._plan_file.with_suffix(".ledger"), self.results.ledger
         (self._recipes / log).parent.mkdir(parents=True, exist_ok=True)
         (self._recipes / f"{log}.json").write_text(recipe.model_dump_json(indent=1), "utf-8")

@@ -1,8 +1,11 @@
 """Snakemake deletes a job's outputs before it starts the job, so nothing of the user's may be among them."""
 
+import os
+import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from tempfile import mkdtemp
 
 from perfcast.errors import PerfcastError
 from perfcast.output.folders import replaceable
@@ -50,3 +53,16 @@ def refuse_to_overwrite(recipe: Recipe, results: Results) -> None:
             "Snakemake would delete files that perfcast didn't write, or that have changed since:"
             f" {listed(map(str, found))}. Move them elsewhere, or delete them"
         )
+
+
+def rescue(recipe: Recipe, results: Results) -> None:
+    """Once the workflow is running it is too late to refuse, so what the user has put there since is moved aside."""
+    if recipe.mark.path.exists() and not recipe.mark.read():  # an attempt has begun, so Snakemake has been there
+        return
+    fingerprint.of_path.cache_clear()
+    if found := list(_unaccounted(recipe, results, _in_manifest(results))):
+        results.user.mkdir(exist_ok=True)
+        folder = Path(mkdtemp(prefix="moved-", dir=results.user))
+        for path in found:
+            os.renames(path, folder / path.relative_to(results.root))
+        print(f"perfcast: moved {listed(map(str, found))} to {folder}, as Snakemake would delete them", file=sys.stderr)
