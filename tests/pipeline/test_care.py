@@ -86,9 +86,13 @@ def test_a_second_workflow_does_not_unlock_a_living_one(workdir):
     assert first.wait(60) == 0
 
 
-def test_nor_does_a_first_run_in_a_folder_of_the_users(tmp_path):
+@pytest.mark.parametrize("has_timed", [False, True])
+def test_nor_does_a_jobs_first_run_in_a_folder_of_the_users(tmp_path, has_timed):
     workdir = WorkingFolder.create(tmp_path / "study", {"studies": [SORTS]})
     workdir.results.mkdir(parents=True)
+    if has_timed:
+        workdir.snakemake("timings")
+        workdir.calls()
     (workdir.results / "summary.txt").write_text("mine")
     assert_refused(workdir, "summary.txt")
     assert not workdir.calls()
@@ -100,6 +104,18 @@ def test_a_file_that_is_added_during_a_run_is_moved_aside(workdir):
     assert "moved results/default/figures/mine.pdf to" in workdir.snakemake().stdout
     assert [path.read_text() for path in workdir.results.glob("user/moved-*/figures/*")] == ["mine\n"]
     assert manifest.verify(workdir.results)
+
+
+def test_results_that_lead_nowhere_are_refused(tmp_path):
+    workdir = WorkingFolder.create(tmp_path / "study", {"studies": [SORTS]})
+    (workdir.folder / "results").symlink_to(tmp_path / "purged")
+    assert "results is neither a folder nor a link to one" in workdir.snakemake(check=False).stdout
+
+
+def test_a_damaged_mark_hides_no_change(workdir):
+    for mark in (workdir.results / ".made").iterdir():
+        mark.write_text("[]")
+    assert set(workdir.pending()) == {"merge_timings", "train_selector", "report", "manifest"}
 
 
 def test_a_key_written_twice_is_refused_by_name(tmp_path):

@@ -5,7 +5,7 @@ from snakemake.utils import update_config
 from perfcast.errors import PerfcastError
 from perfcast.layout import ROOT
 from perfcast.results.config import Config
-from perfcast.results.redaction import shareable
+from perfcast.results.redaction import redacted, shareable
 
 
 def config_with(changes):
@@ -68,6 +68,11 @@ def test_what_is_shared_has_no_folders_or_secrets():
     assert shared["command"] == [".../tool", "-I.../include", "--in=.../x.txt", "src/a.c"]
     assert "ann" not in str(shared)
     assert "hunter2" not in str(shared)
+
+
+@pytest.mark.parametrize("before", ["-isystem", "cc -I", "cat x|", "true&&", "echo `", "--sysroot="])
+def test_a_folder_is_cut_wherever_its_path_starts(before):
+    assert redacted(f"{before}/home/ann/x") == f"{before}.../x"
 
 
 def test_a_shared_config_is_valid_and_shares_as_itself():

@@ -58,6 +58,30 @@ def test_it_follows_a_new_trace(workdir):
     assert workdir.pending(WORST) == {"trace": 1, "publish_misses": 1, "worst_windows": 1}
 
 
+def test_a_users_variables_may_have_the_names_of_perfcasts(finished, tmp_path):
+    workdir = finished.copy(tmp_path / "folder")
+    workdir.change({"seed": 1, "cache": {"window": 30_000}})
+    expected = workdir.pending()
+    rules = "".join(path.read_text() for path in [ROOT / "workflow/Snakefile", *(ROOT / "workflow/rules").iterdir()])
+    names = {*re.findall(r"\b[A-Z_]{4,}\b", rules), "jobs", "job_resources", "estimates", "by", "of_network"}
+    workdir.add_rules("".join(f"{name} = 4\n" for name in names))
+    assert workdir.pending() == expected
+
+
+def test_a_config_file_that_comes_too_late_is_refused(workdir):
+    (workdir.folder / "late.yaml").write_text("seed: 9")
+    workdir.add_rules('configfile: "late.yaml"')
+    assert "put configfile first" in workdir.snakemake(check=False).stdout
+
+
+def test_a_rule_that_changes_a_workloads_input_fails_the_run_until_it_is_traced(workdir):
+    workdir.add_rules('rule numbers:\n    output: "numbers.txt"\n    shell: "seq 90000 > {output}"')
+    done = workdir.snakemake("misses", "--forcerun", "numbers", check=False)
+    assert done.returncode != 0
+    assert "already out of date, because numbers.txt has changed: run it again" in done.stdout
+    assert ": trace: " in workdir.snakemake("misses").stdout
+
+
 def test_its_incomplete_output_is_made_again(workdir):
     command = "echo half > {output}; [ -e go-on ] || {{ kill -9 $PPID; exit; }}; echo whole > {output}"
     workdir.add_rules(f'rule killing:\n    output: "mine.txt"\n    shell: "{command}"')
@@ -66,6 +90,7 @@ def test_its_incomplete_output_is_made_again(workdir):
     (workdir.folder / "go-on").touch()
     workdir.snakemake("mine.txt")
     assert (workdir.folder / "mine.txt").read_text() == "whole\n"
+    assert not list(workdir.folder.glob(".snakemake/perfcast/*.recipes"))
 
 
 @pytest.fixture
@@ -79,7 +104,7 @@ def other_workflow(tmp_path):
 
 def test_as_a_module(other_workflow):
     workdir = other_workflow
-    workdir.snakemake("--cores", "2")
+    assert "The report is results/default/report.html" in workdir.snakemake("--cores", "2").stdout
     assert verify(workdir.results)
     assert Selector.load(workdir.results / "studies/sort/local/selector").choose(size=5) == "rising"
     assert not workdir.pending("--cores", "2")

@@ -116,6 +116,11 @@ def test_a_deleted_output_hides_no_longer_input(workdir):
     assert instructions() > before
 
 
+def test_a_missing_program_is_no_excuse_for_our_own_measurement(workdir):
+    (workdir.folder / "loading").unlink()
+    assert "command not found: ./loading" in workdir.snakemake(*TARGETS, check=False).stdout
+
+
 def test_what_no_command_reads_is_no_reason_to_measure(workdir, tmp_path):
     (workdir.folder / "out.bin").unlink()
     for name in ("case9.txt", "notes.txt"):

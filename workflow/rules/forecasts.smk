@@ -8,8 +8,9 @@ from perfcast.pipeline.fingerprint import of_network
 from perfcast.results.stages import fits, model_settings, scored_fits
 
 CACHE_STUDY = jobs.config.cache
-FIRST_RUNS = {name: runs[0] for name, runs in WORKLOAD_RUNS.items()}
 FITS, SCORED_FITS = fits(CACHE_STUDY), scored_fits(CACHE_STUDY)
+NETWORK_FITS = {name: fit for name, fit in FITS.items() if fit.model in NETWORKS}
+FIT_ESTIMATES = {name: estimates.fitting(CACHE_STUDY, fit.model) for name, fit in FITS.items()}
 NETWORK_CODE = ("perfcast.forecast.lanes", "perfcast.forecast.network_files", "perfcast.forecast.training_loop")
 BASELINE_CODE = ("perfcast.forecast.baselines",)
 GPUS = 1 if CACHE_STUDY.forecast.device == "cuda" else None
@@ -24,19 +25,19 @@ rule fit_baseline:
     log:
         jobs.logs / "fit_baseline/{fit}.log",
     wildcard_constraints:
-        fit=one_of(name for name, fit in FITS.items() if fit.model not in NETWORKS),
+        fit=one_of(name for name in FITS if name not in NETWORK_FITS),
     localrule: True
     conda:
         PINS
     resources:
-        **job_resources.request("forecasts", lambda wildcards: estimates.fitting(CACHE_STUDY, wildcards.fit)),
+        **job_resources.request("forecasts", by("fit", FIT_ESTIMATES)),
         users_files=jobs.rescue,
     params:
         function="perfcast.forecast.model_fitting.fit_to_tables",
-        model=lambda wildcards: wildcards.fit,
+        model=by("fit", FITS, lambda fit: fit.model),
         workloads=list(FIRST_RUNS),
         which=CACHE_STUDY.series,
-        settings=lambda wildcards: model_settings(CACHE_STUDY, wildcards.fit),
+        settings=by("fit", FITS, lambda fit: model_settings(CACHE_STUDY, fit.model)),
         seed=jobs.config.seed,
     message:
         "fit_baseline: {output}"
@@ -48,30 +49,28 @@ rule fit_network:
     input:
         tables=list(FIRST_RUNS.values()),
         fingerprint=jobs.fingerprint(
-            "fit_network", also=lambda wildcards: of_network(FITS[wildcards.fit].model), unused=BASELINE_CODE
+            "fit_network", also=by("fit", NETWORK_FITS, lambda fit: of_network(fit.model)), unused=BASELINE_CODE
         ),
     output:
         model=directory(CACHE.model("{fit}")),
     log:
         jobs.logs / "fit_network/{fit}.log",
     wildcard_constraints:
-        fit=one_of(name for name, fit in FITS.items() if fit.model in NETWORKS),
+        fit=one_of(NETWORK_FITS),
     conda:
         PINS
     resources:
-        **job_resources.request(
-            "forecasts", lambda wildcards: estimates.fitting(CACHE_STUDY, FITS[wildcards.fit].model)
-        ),
-        gpu=lambda wildcards: GPUS,
+        **job_resources.request("forecasts", by("fit", FIT_ESTIMATES)),
+        gpu=always(GPUS),
         users_files=jobs.rescue,
     params:
         function="perfcast.forecast.model_fitting.fit_to_tables",
-        model=lambda wildcards: FITS[wildcards.fit].model,
+        model=by("fit", FITS, lambda fit: fit.model),
         workloads=list(FIRST_RUNS),
         which=CACHE_STUDY.series,
-        settings=lambda wildcards: model_settings(CACHE_STUDY, FITS[wildcards.fit].model, "device"),
-        line_bytes=lambda wildcards: FITS[wildcards.fit].line_bytes,
-        left_out=lambda wildcards: FITS[wildcards.fit].left_out,
+        settings=by("fit", FITS, lambda fit: model_settings(CACHE_STUDY, fit.model, "device")),
+        line_bytes=by("fit", FITS, lambda fit: fit.line_bytes),
+        left_out=by("fit", FITS, lambda fit: fit.left_out),
         seed=jobs.config.seed,
     message:
         "fit_network: {output}"
@@ -81,7 +80,7 @@ rule fit_network:
 
 rule score_models:
     input:
-        folders=lambda wildcards: [str(CACHE.model(name)) for name in SCORED_FITS[wildcards.table]],
+        folders=by("table", SCORED_FITS, lambda names: [str(CACHE.model(name)) for name in names]),
         fingerprint=jobs.fingerprint("score_models"),
     output:
         scores=CACHE.table("{table}"),
@@ -96,8 +95,8 @@ rule score_models:
         **job_resources.request("forecasts", Estimate(1)),
     params:
         function="perfcast.forecast.scores.score",
-        models=lambda wildcards: [FITS[name].scored_as for name in SCORED_FITS[wildcards.table]],
-        reference=lambda wildcards: "marginal" if wildcards.table == "scores" else "mixer",
+        models=by("table", SCORED_FITS, lambda names: [FITS[name].scored_as for name in names]),
+        reference=by("table", {"scores": "marginal", "mixer_variants": "mixer"}),
     message:
         "score_models: {output}"
     shell:
@@ -109,7 +108,7 @@ if "mixer" in FITS:
     rule fit_forecaster:
         input:
             tables=list(FIRST_RUNS.values()),
-            fingerprint=jobs.fingerprint("fit_forecaster", also=lambda _: of_network("mixer"), unused=BASELINE_CODE),
+            fingerprint=jobs.fingerprint("fit_forecaster", also=of_network("mixer"), unused=BASELINE_CODE),
         output:
             forecaster=directory(CACHE.forecaster),
         log:
@@ -118,7 +117,7 @@ if "mixer" in FITS:
             PINS
         resources:
             **job_resources.request("forecasts", estimates.fitting(CACHE_STUDY, "mixer")),
-            gpu=lambda wildcards: GPUS,
+            gpu=always(GPUS),
             users_files=jobs.rescue,
         params:
             function="perfcast.forecast.forecaster_fitting.fit_to_tables",
@@ -140,7 +139,7 @@ if CACHE_STUDY.partition:
         input:
             tables=list(MIXED_RUNS.values()),
             forecaster=CACHE.forecaster,
-            fingerprint=jobs.fingerprint("partition", also=lambda _: of_network("mixer"), unused=BASELINE_CODE),
+            fingerprint=jobs.fingerprint("partition", also=of_network("mixer"), unused=BASELINE_CODE),
         output:
             partitioning=CACHE.table("partitioning"),
         log:

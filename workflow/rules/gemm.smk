@@ -89,8 +89,8 @@ if jobs.config.gemm.portfolio:
             PINS
         resources:
             **job_resources.request("library", Estimate(2)),
-            constraint=lambda wildcards: GEMM_MACHINES[wildcards.machine].constraint,
-            slurm_partition=lambda wildcards: GEMM_MACHINES[wildcards.machine].partition,
+            constraint=by("machine", GEMM_MACHINES, lambda machine: machine.constraint),
+            slurm_partition=by("machine", GEMM_MACHINES, lambda machine: machine.partition),
         params:
             function="perfcast.gemm.library_build.build_library",
         message:

@@ -3,6 +3,7 @@
 CACHE = jobs.results.cache
 TRACES = jobs.measurements(CACHE.shards, STAGE_FILES["misses"])
 WORKLOAD_RUNS = {workload.name: jobs.shards(CACHE.misses(workload.name)) for workload in jobs.config.cache.workloads}
+FIRST_RUNS = {name: runs[0] for name, runs in WORKLOAD_RUNS.items()}
 REPEATED_RUNS = {name: runs for name, runs in WORKLOAD_RUNS.items() if len(runs) > 1}
 
 
@@ -19,11 +20,11 @@ rule trace:
         PINS
     threads: job_resources.threads(2)
     resources:
-        **job_resources.request("misses", lambda wildcards: TRACES[wildcards.shard].estimate, margin=5),
+        **job_resources.request("misses", by("shard", TRACES, lambda trace: trace.estimate), margin=5),
         cpus_per_task=2,
     params:
         function="perfcast.workloads.measure.trace_workload",
-        arguments=lambda wildcards: TRACES[wildcards.shard].arguments,
+        arguments=by("shard", TRACES, lambda trace: trace.arguments),
     message:
         "trace: {wildcards.shard}"
     shell:
@@ -32,7 +33,7 @@ rule trace:
 
 rule publish_misses:
     input:
-        source=lambda wildcards: WORKLOAD_RUNS[wildcards.workload][0],
+        source=by("workload", FIRST_RUNS),
         fingerprint=jobs.fingerprint("publish_misses"),
     output:
         misses=CACHE.misses("{workload}"),

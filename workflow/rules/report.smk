@@ -11,7 +11,7 @@ RESULT_FILES = [path for paths in STAGE_FILES.values() for path in paths]
 rule report:
     input:
         results=[path for path in RESULT_FILES if path.suffix not in (".so", ".h", ".pc")],
-        fingerprint=jobs.fingerprint("report", also=lambda _: of_path(PACKAGE / "report/page/page.html")),
+        fingerprint=jobs.fingerprint("report", also=of_path(PACKAGE / "report/page/page.html")),
     output:
         page=report(jobs.results.report, category="Report"),
         figures=report(
@@ -28,7 +28,7 @@ rule report:
         users_files=jobs.rescue,
     params:
         function="perfcast.report.whole_run.write_report",
-        folder=lambda wildcards: jobs.results.root,
+        folder=always(jobs.results.root),
         config=shareable(jobs.config),
         versions=software_versions(),
         unchecked=jobs.plan.unchecked(),
@@ -59,7 +59,7 @@ rule manifest:
         **job_resources.request("report", Estimate(1)),
     params:
         function="perfcast.pipeline.manifest.write",
-        folder=lambda wildcards: jobs.results.root,
+        folder=always(jobs.results.root),
         config=shareable(jobs.config),
         versions=software_versions(),
         unchecked=jobs.plan.unchecked(),

@@ -21,14 +21,14 @@ rule time_shard:
     threads: job_resources.threads(None)
     resources:
         # A timing that runs out of time carries on in its next attempt, so a small margin will do.
-        **job_resources.request("timings", lambda wildcards: TIMINGS[wildcards.shard].estimate, margin=3),
+        **job_resources.request("timings", by("shard", TIMINGS, lambda timing: timing.estimate), margin=3),
         cpus_per_task=-1,  # given no count, the job's one task gets every CPU of its node
         slurm_extra="--exclusive",
-        constraint=lambda wildcards: TIMINGS[wildcards.shard].machine.constraint,
-        slurm_partition=lambda wildcards: TIMINGS[wildcards.shard].machine.partition,
+        constraint=by("shard", TIMINGS, lambda timing: timing.machine.constraint),
+        slurm_partition=by("shard", TIMINGS, lambda timing: timing.machine.partition),
     params:
-        function=lambda wildcards: TIMINGS[wildcards.shard].function,
-        arguments=lambda wildcards: TIMINGS[wildcards.shard].arguments,
+        function=by("shard", TIMINGS, lambda timing: timing.function),
+        arguments=by("shard", TIMINGS, lambda timing: timing.arguments),
     message:
         "time_shard: {wildcards.shard}"
     shell:
@@ -37,7 +37,7 @@ rule time_shard:
 
 rule merge_timings:
     input:
-        shards=lambda wildcards: jobs.shards(TIMING_TABLES[wildcards.table]),
+        shards=by("table", TIMING_TABLES, jobs.shards),
         fingerprint=jobs.fingerprint("merge_timings", unused=("perfcast.measuring.adaptive",)),
     output:
         table=jobs.results.root / "{table}.parquet",
@@ -52,7 +52,7 @@ rule merge_timings:
         **job_resources.request("timings", Estimate(1)),
     params:
         function="perfcast.measuring.shards.merge",
-        labels=lambda wildcards: [shard.labels for shard in jobs.plan.tables[TIMING_TABLES[wildcards.table]]],
+        labels=by("table", TIMING_TABLES, lambda table: [shard.labels for shard in jobs.plan.tables[table]]),
     message:
         "merge_timings: {output}"
     shell:
@@ -78,7 +78,7 @@ rule train_selector:
         users_files=jobs.rescue,
     params:
         function="perfcast.selection.select.select",
-        settings=lambda wildcards: SELECTOR_SETTINGS[wildcards.folder],
+        settings=by("folder", SELECTOR_SETTINGS),
         seed=jobs.config.seed,
     message:
         "train_selector: {output}"

@@ -25,6 +25,11 @@ def forget() -> None:
     _comparison.cache_clear()
 
 
+def is_measured_here(shard: Path) -> bool:
+    """Whether this working folder has the whole record of what the shard depends on."""
+    return bool((shared := read_shared(shard)) and read_private(shared))
+
+
 def standing(shard: Path, environment: Mapping[str, str], writes: Collection[Path] = ()) -> Standing:
     """`environment` is what its commands would inherit now, and `writes` are files and folders to leave out."""
     comparison = _comparison(Path.cwd(), frozenset(environment.items()))

@@ -2,19 +2,18 @@
 
 import itertools
 import os
-import re
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import deepcopy
 from datetime import datetime
-from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from snakemake.io import ancient
 
-from perfcast.errors import PerfcastError
+from perfcast.errors import PerfcastError, reported
 from perfcast.output.files import write_json
 from perfcast.pipeline import fingerprint
 from perfcast.pipeline.config_files import refuse_repeated_keys
@@ -31,44 +30,43 @@ RUN_RECIPE = 'exec "$PERFCAST_PYTHON" -m perfcast.pipeline.recipe "$PERFCAST_REC
 _plan_numbers = itertools.count()  # a workflow may use perfcast as a module several times
 
 
-def one_of(names: Iterable[object]) -> str:
-    """A wildcard constraint."""
-    return "|".join(re.escape(str(name)) for name in names) or "(?!)"
-
-
 @contextmanager
 def _refusing() -> Iterator[None]:
+    """Ends the workflow on any failure, as Snakemake would take an input function's to mean that a file has no rule."""
     try:
         yield
-    except PerfcastError as error:
+    except (PerfcastError, OSError) as error:
         sys.exit(f"perfcast: nothing was run.\n{error}")
+    except Exception:
+        sys.exit(traceback.format_exc())
 
 
-@cache
-def _recipe_folder() -> TemporaryDirectory[str]:
-    """It lasts as long as this workflow, so that another one beside it can't change what its queued jobs do."""
-    sign_in(STATE)
-    return TemporaryDirectory(dir=STATE, prefix="recipes-")
+def _settings(config: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in config.items() if key != "user"}
 
 
 class Jobs:
     def __init__(self, workflow: Any, config: Mapping[str, Any], rules: Any) -> None:
         self._workflow, self._rules, self._in_graph = workflow, rules, set[tuple[str, ...]]()
         self._saved: dict[str, Recipe] = {}  # by fingerprint
+        self._live_config, self._planned_settings = config, deepcopy(_settings(config))
         os.environ["PERFCAST_PYTHON"] = sys.executable
         if workflow.is_main_process:
-            os.environ["PERFCAST_RECIPES"] = _recipe_folder().name
+            os.environ["PERFCAST_RECIPES"] = str(sign_in(STATE))
         self._recipes = Path(os.environ["PERFCAST_RECIPES"])
         self._plan_file = self._recipes / f"plan-{next(_plan_numbers)}.json"
-        self.plan = self._make_plan(config) if workflow.is_main_process else self._read_plan()
+        self.plan = self._make_plan() if workflow.is_main_process else self._read_plan()
         self.config, self.results = self.plan.config, self.plan.results
         self.logs = Path("logs", self.config.run)
 
-    def _make_plan(self, config: Mapping[str, Any]) -> Plan:
+    def _pins(self) -> str | None:
         methods = {method.name for method in self._workflow.deployment_settings.deployment_method}
+        return fingerprint.of_path(PINS) if "CONDA" in methods else None
+
+    def _make_plan(self) -> Plan:
         with _refusing():
             refuse_repeated_keys(self._workflow.configfiles)
-            plan = Plan.make(config, fingerprint.of_path(PINS) if "CONDA" in methods else None)
+            plan = Plan.make(self._planned_settings, self._pins())
         self._plan_file.write_text(plan.model_dump_json(), "utf-8")
         write_json(self._plan_file.with_suffix(".ledger"), plan.ledger)
         for shard in plan.shards:
@@ -116,6 +114,8 @@ class Jobs:
             declared, is_local = getattr(self._rules, rule), self._workflow.local_exec
             self._in_graph.add((rule, *wildcards))
             with _refusing():
+                if _settings(self._live_config) != self._planned_settings:
+                    raise PerfcastError("the config changed after perfcast's rules were included: put configfile first")
                 recipe = recipe_of(declared, wildcards, self.plan, evaluated(also, wildcards), unused, is_local)
                 is_current = self._is_current(recipe)
             if not self._workflow.dryrun:
@@ -153,7 +153,16 @@ class Jobs:
                     os.utime(dated, (0, 0))
         return False
 
-    def closing_words(self) -> str:
+    def finish(self) -> None:
+        """Fail if the run's own jobs have outdated a measurement that it used, and otherwise give its answers."""
+        used = {flattened(recipe.outputs)[0] for recipe in self._saved.values() if recipe.link}
+        with reported():
+            if used and not used <= (plan := Plan.make(self._planned_settings, self._pins())).shards.keys():
+                cause = next(iter(plan.changes()), "a file that they depend on has changed")
+                raise PerfcastError(f"this run's results are already out of date, because {cause}: run it again")
+        print(self._closing_words(), file=sys.stderr)
+
+    def _closing_words(self) -> str:
         results, rules = self.results, {rule for rule, *_ in self._in_graph}
         if "report" in rules:
             lines = [results.summary.read_text("utf-8"), f"The report is {results.report}"]

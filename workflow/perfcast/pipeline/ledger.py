@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import to_jsonable_python
 
+from perfcast.dependencies.check import is_measured_here
 from perfcast.errors import PerfcastError
 from perfcast.pipeline.shards import Shard
 from perfcast.results.config import Measure
@@ -56,7 +57,7 @@ class Ledger:
 
     def _stored_shards(self, table: Table, asked: list[Any], reason: str) -> list[Shard]:
         entry = self.content["tables"].get(self._name(table.path), {})
-        if entry.get("asked") != asked:
+        if redacted(entry.get("asked")) != asked:
             return []
         shards = [
             Shard(path=table.shard_folder / Path(name).name, labels=labels, unchecked=reason)
@@ -73,10 +74,12 @@ class Ledger:
             reason = f"they are from another machine ({origin})"
         elif self._measure == "never":
             reason = "measure is never"
-        elif self._measure == "auto" and table.lacks_input:
-            reason = "a file or program that they were measured with is missing here"
         if reason and (stored := self._stored_shards(table, asked, reason)):
             return stored
+        if self._measure == "auto" and table.lacks_input:
+            stored = self._stored_shards(table, asked, "a file or program that the config names is missing here")
+            if stored and not any(is_measured_here(shard.path) for shard in stored):
+                return stored
         if self._measure == "never":
             raise PerfcastError(
                 f"measure is never, and {table.path} was not measured with these settings: restore them from"

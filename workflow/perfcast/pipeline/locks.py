@@ -4,6 +4,7 @@ import atexit
 import fcntl
 import os
 import platform
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -51,8 +52,8 @@ def _is_dead(sign: Path) -> bool:
 
 
 @cache
-def sign_in(folder: Path) -> None:
-    """Note in `folder` that this workflow is alive, until it ends.
+def sign_in(folder: Path) -> Path:
+    """Note in `folder` that this workflow is alive, and give it a private folder there. Both last until it ends.
 
     Snakemake's locks outlive a workflow that is killed. If only such workflows have signed in, they are removed.
     """
@@ -62,8 +63,12 @@ def sign_in(folder: Path) -> None:
             unlock = ["-m", "snakemake", "--unlock", "--snakefile", os.devnull, "--workflow-profile", "none", "--quiet"]
             subprocess.run([sys.executable, *unlock], check=False)  # if it fails, Snakemake says what to do
             for sign in signs:
+                shutil.rmtree(sign.with_suffix(".recipes"), ignore_errors=True)
                 sign.unlink()
         held, sign = ExitStack(), folder / f"{platform.node()}-{os.getpid()}.alive"
         held.enter_context(file_lock(sign))
         held.callback(sign.unlink, missing_ok=True)
+        (private := sign.with_suffix(".recipes")).mkdir(0o700, exist_ok=True)
+        held.callback(shutil.rmtree, private, ignore_errors=True)
         atexit.register(held.close)
+    return private

@@ -18,10 +18,7 @@ from perfcast.results.paths import Results
 
 def _unaccounted(recipe: Recipe, results: Results, in_manifest: dict[Path, str]) -> Iterator[Path]:
     """The files at or under a job's outputs that are not as perfcast left them."""
-    written, mark = recipe.mark.written(), recipe.mark.path
-    is_listed_later = results.manifest.exists() and (
-        not mark.exists() or mark.stat().st_mtime <= results.manifest.stat().st_mtime
-    )
+    written = recipe.mark.written()
     for output in flattened(recipe.outputs):
         if output.is_symlink():
             yield output
@@ -36,7 +33,7 @@ def _unaccounted(recipe: Recipe, results: Results, in_manifest: dict[Path, str])
             if output.is_dir():
                 recognised = replaceable(output) | replaceable(results.root)
                 unknown = [path for path in unknown if path not in recognised]
-            elif results.ledger.exists() and not (output in in_manifest and is_listed_later):
+            elif recipe.mark.path.exists():  # so the job had begun
                 unknown = []
         yield from unknown
 

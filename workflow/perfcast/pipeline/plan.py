@@ -1,5 +1,6 @@
 """The checked config, and the shards that make up each of its measured tables."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -8,11 +9,12 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from perfcast.dependencies import check
 from perfcast.errors import PerfcastError
 from perfcast.pipeline import command_shards, fingerprint, gemm_shards, trace_shards
 from perfcast.pipeline.ledger import Ledger, Table
 from perfcast.pipeline.recipe import Mark
-from perfcast.pipeline.shards import Shard
+from perfcast.pipeline.shards import Shard, stored_numbers
 from perfcast.results import manifest
 from perfcast.results.config import Config
 from perfcast.results.paths import Results, machine_folder
@@ -61,8 +63,13 @@ class Plan(BaseModel):
     @classmethod
     def make(cls, values: Mapping[str, Any], pins: str | None) -> Self:
         """`pins` is a digest of the conda environment, if the jobs run in one."""
+        for forget in (check.forget, fingerprint.of_path.cache_clear, stored_numbers.cache_clear):
+            forget()  # files may have changed since an earlier plan
         config = Config.parse(_with_nulls(values))
         results = Results.of_run(config.run)
+        for folder in (results.root.parent, results.root):
+            if os.path.lexists(folder) and not folder.is_dir():
+                raise PerfcastError(f"{folder} is neither a folder nor a link to one: restore it, or move it away")
         listed = manifest.read(results.root)["files"] if results.manifest.exists() else {}
         ledger, asked = Ledger(results, config.measure), list(_tables(config, results, pins))
         plan = cls(
@@ -92,14 +99,17 @@ class Plan(BaseModel):
                 reasons[str(machine_folder(path.parent).relative_to(self.results.root))].add(shard.unchecked)
         return {folder: ", or because ".join(sorted(clauses)) for folder, clauses in reasons.items()}
 
+    def changes(self) -> list[str]:
+        """Why stored measurements won't do."""
+        return sorted({shard.changed for shard in self.shards.values() if shard.changed})
+
     def notes(self) -> list[str]:
-        changes = sorted({shard.changed for shard in self.shards.values() if shard.changed})
         return [
             *(
                 f"measurements in {folder}/ are used as stored, because {why}."
                 for folder, why in self.unchecked().items()
             ),
-            *(f"some measurements are out of date, because {change}." for change in changes[:5]),
+            *(f"some measurements are out of date, because {change}." for change in self.changes()[:5]),
         ]
 
     def refuse_to_extend(self, shard: Path) -> None:

@@ -40,8 +40,8 @@ class Mark(NamedTuple):
 
     def read(self) -> dict[str, Any]:
         """Empty unless the job has finished."""
-        with suppress(FileNotFoundError, ValueError):
-            return json.loads(self.path.read_bytes())
+        with suppress(FileNotFoundError, ValueError, TypeError):
+            return dict(json.loads(self.path.read_bytes()))
         return {}
 
     def written(self) -> dict[Path, str]:

@@ -52,7 +52,7 @@ class Shard(BaseModel):
 
 
 @cache
-def _stored_numbers(folder: Path) -> Mapping[str, list[int]]:
+def stored_numbers(folder: Path) -> Mapping[str, list[int]]:
     numbers = defaultdict(list)
     for path in folder.glob("*.parquet"):
         if found := re.fullmatch(r"(.+)\.(\d+)", path.stem):
@@ -62,7 +62,7 @@ def _stored_numbers(folder: Path) -> Mapping[str, list[int]]:
 
 def find_shard(folder: Path, stem: str, labels: Labels, measurement: Measurement) -> Shard:
     """The latest stored shard that still holds, or else a new one."""
-    numbers, changes = sorted(_stored_numbers(folder).get(stem, []), reverse=True), []
+    numbers, changes = sorted(stored_numbers(folder).get(stem, []), reverse=True), []
     for path in (folder / f"{stem}.{number}.parquet" for number in numbers):
         changed = unchecked = None
         if measurement.environment is not None:

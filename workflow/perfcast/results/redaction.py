@@ -6,7 +6,8 @@ from typing import Any
 from perfcast.command_study.settings import PLACEHOLDER
 from perfcast.results.config import Config
 
-_FOLDERS = re.compile(r"""(?:(?<=^)|(?<=[\s=:,;'"<>(@])|(?<=^-[A-Za-z]))~?/(?:[^/:=,;'"]*/)*""")
+# What starts a word, perhaps an option such as -I, and then the folders of an absolute path.
+_FOLDERS = re.compile(r"""((?:^|[\s=:,;'"<>(@|&`])(?:-[A-Za-z]+)?)(~?/(?:[^/:=,;'"]*/)*)""")
 
 
 def _elided(text: str) -> str:
@@ -24,7 +25,7 @@ def redacted(value: Any, key: str = "") -> Any:
     if key == "cwd" and str(value).startswith("/"):
         return "..."
     if isinstance(value, str) and key not in ("name", "group"):
-        return _FOLDERS.sub(lambda folder: f"{_elided(folder[0])}/", value)
+        return _FOLDERS.sub(lambda found: f"{found[1]}{_elided(found[2])}/", value)
     return value
 
 
