@@ -13,7 +13,7 @@ from typing import Any
 
 from snakemake.io import ancient
 
-from perfcast.errors import PerfcastError, reported
+from perfcast.errors import PerfcastError
 from perfcast.output.files import write_json
 from perfcast.pipeline import fingerprint
 from perfcast.pipeline.config_files import refuse_repeated_keys
@@ -31,12 +31,12 @@ _plan_numbers = itertools.count()  # a workflow may use perfcast as a module sev
 
 
 @contextmanager
-def _refusing() -> Iterator[None]:
+def _refusing(outcome: str = "nothing was run") -> Iterator[None]:
     """Ends the workflow on any failure, as Snakemake would take an input function's to mean that a file has no rule."""
     try:
         yield
     except (PerfcastError, OSError) as error:
-        sys.exit(f"perfcast: nothing was run.\n{error}")
+        sys.exit(f"perfcast: {outcome}.\n{error}")
     except Exception:
         sys.exit(traceback.format_exc())
 
@@ -156,10 +156,11 @@ class Jobs:
     def finish(self) -> None:
         """Fail if the run's own jobs have outdated a measurement that it used, and otherwise give its answers."""
         used = {flattened(recipe.outputs)[0] for recipe in self._saved.values() if recipe.link}
-        with reported():
-            if used and not used <= (plan := Plan.make(self._planned_settings, self._pins())).shards.keys():
-                cause = next(iter(plan.changes()), "a file that they depend on has changed")
-                raise PerfcastError(f"this run's results are already out of date, because {cause}: run it again")
+        with _refusing("the measurements could not be checked again"):
+            plan = Plan.make(self._planned_settings, self._pins()) if used else self.plan
+        if not used <= plan.shards.keys():
+            cause = next(iter(plan.changes()), "a file that they depend on has changed")
+            sys.exit(f"perfcast: this run's results are already out of date, because {cause}: run it again")
         print(self._closing_words(), file=sys.stderr)
 
     def _closing_words(self) -> str:
