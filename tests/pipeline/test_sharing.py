@@ -207,3 +207,14 @@ def test_version_1_is_rebuilt_from_its_measurements_alone(version_1, tmp_path):
 
     workdir.change({"cache": {"window": 777}})
     assert "measure is never" in workdir.snakemake(check=False).stdout
+
+
+def test_version_1_is_taken_up_where_it_lies_under_its_own_profile(version_1, tmp_path):
+    workdir = WorkingFolder(tmp_path)
+    workdir.run(SCRIPTS / "perfcast", "init", tmp_path, "--from", version_1)
+    (tmp_path / "profiles/default/config.yaml").write_text(
+        "{cores: all, ignore-incomplete: true, rerun-triggers: mtime}"
+    )
+    pending = workdir.pending()
+    assert {"merge_timings", "train_selector", "report", "manifest"} < set(pending)
+    assert not MEASURING & set(pending)

@@ -33,7 +33,7 @@ def _unaccounted(recipe: Recipe, results: Results, in_manifest: dict[Path, str])
             if output.is_dir():
                 recognised = replaceable(output) | replaceable(results.root)
                 unknown = [path for path in unknown if path not in recognised]
-            elif recipe.mark.path.exists():  # so the job had begun
+            elif recipe.mark.path.exists() or output == results.manifest:  # the job had begun, or the plan has read it
                 unknown = []
         yield from unknown
 
