@@ -112,10 +112,10 @@ class Jobs:
             if not self._workflow.is_main_process:
                 return []
             declared, is_local = getattr(self._rules, rule), self._workflow.local_exec
-            self._in_graph.add((rule, *wildcards))
             with _refusing():
-                if _settings(self._live_config) != self._planned_settings:
+                if not self._in_graph and _settings(self._live_config) != self._planned_settings:
                     raise PerfcastError("the config changed after perfcast's rules were included: put configfile first")
+                self._in_graph.add((rule, *wildcards))
                 recipe = recipe_of(declared, wildcards, self.plan, evaluated(also, wildcards), unused, is_local)
                 is_current = self._is_current(recipe)
             if not self._workflow.dryrun:
