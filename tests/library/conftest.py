@@ -16,7 +16,7 @@ def build(tmp_path_factory):
     """Builds the library from a written-out decision, and returns its path."""
 
     def run(cpu_fields=None, paths=None, precisions=("float64", "float32"), algorithms=ALGORITHMS):
-        folder, here = GemmResults(None, tmp_path_factory.mktemp("library")), machine.describe()
+        folder, here = GemmResults(tmp_path_factory.mktemp("library")), machine.describe()
         decision = {
             "algorithms": algorithms,
             **TREES,
