@@ -29,8 +29,13 @@ SMALL["cache"]["workloads"] = [
 def repository(tmp_path_factory):
     """The files that git would have if all were committed."""
     folder = tmp_path_factory.mktemp("repository")
-    ignored = shutil.ignore_patterns(".*", "results", "logs", "__pycache__")
+
+    def ignored(parent, names):
+        at_top = ["results", "logs"] * (parent == str(ROOT))
+        return shutil.ignore_patterns(".*", "__pycache__", *at_top)(parent, names)
+
     shutil.copytree(ROOT, folder, symlinks=True, ignore=ignored, dirs_exist_ok=True)
+    shutil.copy(ROOT / ".gitignore", folder)  # which decides what a wheel leaves out
     git = ["git", "-C", folder, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     for arguments in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "--message=all"]):
         subprocess.run([*git, *arguments], check=True, capture_output=True)

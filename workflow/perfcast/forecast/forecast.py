@@ -1,6 +1,7 @@
 """The work of `perfcast forecast`: fit and score every model on a user's series, and write it all in one folder."""
 
 import os
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -58,7 +59,14 @@ def _fit_all(
         )
     workers = min(machine.usable_cpus(), len(jobs)) if has_networks else 1
     with if_interrupted("nothing was written but checkpoints, from which the same command goes on"):
-        Parallel(workers, initializer=end_with_parent, initargs=(os.getpid(),))(reversed(jobs))  # the longest first
+        try:
+            Parallel(workers, initializer=end_with_parent, initargs=(os.getpid(),))(reversed(jobs))  # the longest first
+        except BaseException:
+            # joblib warns of a leaked semaphore if Python exits while this thread of its own is still freeing one.
+            for thread in threading.enumerate():
+                if thread.name == "QueueFeederThread":
+                    thread.join(1)
+            raise
     return score(list(models), list(models.values()), folder / "scores.parquet")
 
 
