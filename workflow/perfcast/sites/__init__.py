@@ -1,0 +1,1 @@
+"""Profiles: accesses and misses by site, which is one source line of one function."""
