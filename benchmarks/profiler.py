@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from perfcast.cache.accesses import Accesses
+from perfcast.cache.levels import FETCH
 from perfcast.cache.profile import Profile, Windows
 from perfcast.cache.reading import read_misses
 from perfcast.cache.settings import CacheSettings
@@ -142,7 +143,7 @@ def _their_misses(path: Path, count: int, lines: int, hashpower: int) -> tuple[f
 def engine(folder: Path) -> None:
     lackey_log(folder, prepare(folder, "perl"), LACKEY_SECONDS)
     with (folder / "lackey.log").open("rb") as file, formats.opened(file, "lackey") as (_, reader, stream):
-        real = np.concatenate([batch.addresses[batch.fetches == 0] for batch in reader.batches(stream)])
+        real = np.concatenate([batch.addresses[batch.kinds != FETCH] for batch in reader.batches(stream)])
     rng, count, rows = np.random.default_rng(0), 2 * 10**7, []
     cases = [
         ("perl's data", np.resize(real, count), 512),

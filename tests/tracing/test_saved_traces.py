@@ -1,5 +1,6 @@
 """Saved traces: every format against a plain simulator and published answers, and what is wrong with bad ones."""
 
+import io
 import os
 import random
 import struct
@@ -11,12 +12,16 @@ import pandas as pd
 import pytest
 from xopen import xopen
 
+from perfcast.cache.levels import FETCH, READ, WRITE
 from perfcast.cache.settings import CacheSettings
 from perfcast.errors import PerfcastError
+from perfcast.toolchain.programs import find_valgrind
+from perfcast.tracing.formats import opened
 from perfcast.tracing.trace import misses
 from reference import assert_equals_plain
 
 SMALL = CacheSettings(window=50, line_bytes=16, cache_bytes=256)
+ONE_WINDOW = CacheSettings(line_bytes=16, cache_bytes=256)
 BANNER = "==7== Lackey, an example Valgrind tool\n==7== Command: a\n--7-- Reading syms\n"
 
 
@@ -68,7 +73,8 @@ def table_of(tmp_path, content, settings=SMALL, name="trace", **options):
 @pytest.mark.parametrize("written", TEXT_FORMATS)
 def test_text_formats(tmp_path, written, saved):
     text, accesses = written(random_accesses())
-    assert_equals_plain(table_of(tmp_path, SAVED_AS[saved](text)), accesses, SMALL)
+    settings = SMALL if any(is_fetch for is_fetch, _, _ in accesses) else ONE_WINDOW
+    assert_equals_plain(table_of(tmp_path, SAVED_AS[saved](text), settings), accesses, settings)
 
 
 @pytest.mark.parametrize("suffix", ["", ".gz", ".xz", ".zst"])
@@ -99,6 +105,48 @@ def champsim(length):
 def test_champsim(tmp_path):
     content, accesses = champsim(300)
     assert_equals_plain(table_of(tmp_path, content), accesses, SMALL)
+
+
+def records_of(content):
+    with opened(io.BytesIO(content)) as (name, reader, stream):
+        (batch,) = (batch for batch in reader.batches(stream) if len(batch.kinds))
+    assert batch.instruction_addresses is None
+    return name, list(zip(batch.kinds.tolist(), batch.addresses.tolist(), strict=True))
+
+
+@pytest.mark.parametrize(
+    ("name", "packing", "stores"), [("champsim", "<QBB6s2Q4Q", 2), ("champsim-cloudsuite", "<QBB8s6x4Q4Q8x", 4)]
+)
+def test_champsim_tells_loads_from_stores(name, packing, stores):
+    rng, content, records = random.Random(1), b"", []
+    for ip in range(4096, 4396):
+        operands = [rng.choice([0, 2**40 + rng.randrange(900)]) for _ in range(stores + 4)]
+        content += struct.pack(packing, ip, ip % 2, 0, rng.randbytes(8), *operands)
+        records += [(FETCH, ip)] + [(READ, at) for at in operands[stores:] if at]
+        records += [(WRITE, at) for at in operands[:stores] if at]
+    assert records_of(content) == (name, records)
+
+
+def test_a_cloudsuite_trace_under_the_other_name(tmp_path):
+    with pytest.raises(PerfcastError, match=r"record 2 is not a 64-byte .* champsim-cloudsuite 96"):
+        table_of(tmp_path, struct.pack("<12Q", 4096, *[0] * 11) * 10, trace_format="champsim")
+
+
+def test_a_modify_is_one_read():
+    log = b"I  10,4\n L 20,8\n S 30,8\n M 40,8\n"
+    assert records_of(log) == ("lackey", [(FETCH, 0x10), (READ, 0x20), (WRITE, 0x30), (READ, 0x40)])
+
+
+@pytest.mark.parametrize("options", [[], ["--detailed-counts=yes"]])
+def test_a_lackey_log_without_counts(tmp_path, options):
+    log = tmp_path / "log"
+    lackey = [find_valgrind(), "--tool=lackey", "--trace-mem=yes", "--basic-counts=no", f"--log-file={log}"]
+    subprocess.run([*lackey, *options, "true"], check=True)
+    text = log.read_text()
+    facts = misses(log, tmp_path / "t.parquet", ONE_WINDOW)
+    assert (facts["stopped"], facts["processes"][0]["instructions"]) == (None, text.count("\nI "))
+    with pytest.raises(PerfcastError, match="cut short"):
+        table_of(tmp_path, text[: text.rindex("\nI ") + 1])
 
 
 PUBLISHED = [
@@ -143,15 +191,23 @@ BAD = [
     (RECORDS + " L 1000,4I  2000,4\n", "line 3"),
     (RECORDS * 200_000 + " X 1000,4\n", "line 400,001"),
     (RECORDS + "x" * 3_000_000, "a line is longer"),
-    ("0 1000\n7 2000\n", "line 2"),
-    ("0 1000\n1 20g0\n", "line 2"),
-    ("r 1000 4\nw 2000\n", "line 2"),
+    ("0 a000\n" * 20_000 + "7 2000\n", "line 20,001: column 1 of '7 2000' is not an operation"),
+    ("0 a000\n0 a004\n1 20g0\n", "line 3: column 2 of '1 20g0' is not an address in hexadecimal"),
+    ("r a000 4\nr a004 4\nw 2000\n", "line 3: 'w 2000' has too few columns"),
     ("0x1000\n0x\n", "line 2"),
     ("1000\n2000\n", "could be decimal or hexadecimal"),
     ("0x1000\n2000\n", "could be decimal or hexadecimal"),
     (as_list("d")(random_accesses())[0] + f"{2**64}\n", "line 401"),
     (BANNER + RECORDS, "cut short"),
     (BANNER + RECORDS + "I  0040", "cut short"),
+    (BANNER + "==7== \n" + RECORDS + "==7== Warning: a message\n", "cut short"),
+    (BANNER + RECORDS + "==7== \n" + RECORDS, "cut short"),
+    (BANNER + RECORDS + "==7== \nI  0040", "cut short"),
+    (BANNER + RECORDS + "==7== \n==7== Counted 1 call to main()\n", "cut short"),
+    (BANNER + RECORDS + "==8== \n" + RECORDS + "==7== \n", "mixes several processes"),
+    (BANNER + "==7== \n==7== \n", "--trace-mem=yes"),
+    (RECORDS.encode("utf-16"), "UTF-16"),
+    ("2 a000\r0 b000\r", "carriage return alone"),
     (BANNER + RECORDS + "==7==   guest instrs:  1,000\n", "has 1 of the 1,000 instructions"),
     (BANNER + RECORDS * 2 + "==7==   guest instrs:  1\n", "mixes several processes"),
     (BANNER + RECORDS + "==8==   guest instrs:  1\n", "mixes several processes"),
@@ -184,8 +240,8 @@ def test_a_partial_log_can_be_accepted(tmp_path):
 
 def test_a_named_format_settles_the_base(tmp_path):
     for name, base in (("hex", 16), ("decimal", 10)):
-        table = table_of(tmp_path, "address\n10\n12\n16\n", trace_format=name)
-        assert_equals_plain(table, [(False, int(digits, base), 1) for digits in ("10", "12", "16")], SMALL)
+        table = table_of(tmp_path, "address\n10\n12\n16\n", ONE_WINDOW, trace_format=name)
+        assert_equals_plain(table, [(False, int(digits, base), 1) for digits in ("10", "12", "16")], ONE_WINDOW)
 
 
 def test_the_output_never_replaces_the_trace(tmp_path, refused):

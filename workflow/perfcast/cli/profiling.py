@@ -33,6 +33,25 @@ def _cache_options(parser: Parser) -> None:
     add("--max-lines", metavar="N", help="refuse a process that touches more lines, to bound memory (2^29)")
 
 
+def saved_trace_options(parser: Parser) -> None:
+    add = parser.add_argument_group("saved trace").add_argument
+    add("--format", help="lackey, dinero, dinero-extended, champsim, champsim-cloudsuite, hex or decimal (recognised)")
+    add(
+        "--layout",
+        metavar="COLUMNS",
+        help="a text trace's columns, such as op,address:hex,size:dec; also pc:hex, block:dec:512, skip, and a last ..."
+        " to ignore the rest (recognised if it can mean one thing)",
+    )
+    add("--allow-partial", action="store_true", help="count a trace that was cut short")
+
+
+def how_it_was_read(facts: dict[str, Any]) -> str:
+    """The option that reads a saved trace in the same way again."""
+    if facts["format"] == "columns":
+        return f"Read the trace as --layout {facts['layout']}"
+    return f"Read the trace as --format {facts['format']}" + (f" ({facts['layout']})" if facts["layout"] else "")
+
+
 def register(commands: Any) -> None:
     parser = command(commands, "trace", _trace, "-o gzip.parquet -- gzip -k big.txt")
     _cache_options(parser)
@@ -50,8 +69,7 @@ def register(commands: Any) -> None:
     )
     parser.add_argument("trace", metavar="TRACE", help="plain or compressed; - is standard input")
     _cache_options(parser)
-    parser.add_argument("--format", help="lackey, dinero, dinero-extended, champsim, hex or decimal (recognised)")
-    parser.add_argument("--allow-partial", action="store_true", help="count a trace that was cut short")
+    saved_trace_options(parser)
 
 
 def _trace(options: argparse.Namespace) -> None:
@@ -77,7 +95,7 @@ def _trace(options: argparse.Namespace) -> None:
 
 
 def _misses(options: argparse.Namespace) -> None:
-    """Write the exact cache misses of a saved trace: Lackey, Dinero, ChampSim or a list of addresses."""
+    """Write the exact cache misses of a saved trace: Lackey, Dinero, ChampSim, Pin or any columns of text."""
     from perfcast.cache.settings import CacheSettings
 
     cache = CacheSettings.parse(given(options, CacheSettings.model_fields))
@@ -85,7 +103,9 @@ def _misses(options: argparse.Namespace) -> None:
     from perfcast.tracing.trace import misses
 
     _check_report(options, [Path(options.trace)])
-    _summarise(misses(options.trace, options.output, cache, options.format, options.allow_partial), options)
+    facts = misses(options.trace, options.output, cache, options.format, options.allow_partial, options.layout)
+    print(how_it_was_read(facts), file=sys.stderr)
+    _summarise(facts, options)
 
 
 def _check_report(options: argparse.Namespace, inputs: Iterable[Path]) -> None:

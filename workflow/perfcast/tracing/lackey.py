@@ -9,6 +9,7 @@ from pathlib import Path
 from perfcast.errors import PerfcastError
 from perfcast.system.processes import exit_code, kill_group
 from perfcast.tracing.formats.lackey import Log
+from perfcast.tracing.formats.reader import Records
 from perfcast.tracing.recording import Recording
 from perfcast.tracing.settings import Program
 from perfcast.tracing.valgrind import check_outcome, running
@@ -34,7 +35,7 @@ def run(program: Program, recording: Recording) -> None:
         timer = threading.Timer(program.time_limit or threading.TIMEOUT_MAX, on_time_limit)
         timer.start()
         try:
-            recording.record(log.batches(pipe), Path(program.command[0]).name)
+            recording.record(map(Records.accesses, log.batches(pipe)), Path(program.command[0]).name)
             code = None if recording.stopped else exit_code(root)
         finally:
             timer.cancel()

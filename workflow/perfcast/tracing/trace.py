@@ -1,7 +1,7 @@
 """The two ways to make a miss table: from a running program, and from a saved trace."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -15,6 +15,7 @@ from perfcast.system import machine
 from perfcast.system.progress import Progress
 from perfcast.toolchain.programs import find_valgrind, version
 from perfcast.tracing import fast, formats, lackey
+from perfcast.tracing.formats.reader import Records
 from perfcast.tracing.recording import Recording
 from perfcast.tracing.settings import Program, Tracer
 
@@ -56,6 +57,7 @@ def misses(
     cache: CacheSettings | None = None,
     trace_format: str | None = None,
     allow_partial: bool = False,
+    layout: str | None = None,
 ) -> dict[str, Any]:
     """Write the miss table of a saved trace; "-" is standard input. Returns the facts stored with it."""
     refuse_inputs([Path(output)], [Path("/dev/stdin" if saved == "-" else saved)])
@@ -65,11 +67,29 @@ def misses(
         sys.stdin.buffer if saved == "-" else Path(saved).open("rb") as file,
         _recording(Path(output), cache or CacheSettings(), facts) as recording,
         naming(name),
-        formats.opened(file, trace_format) as (facts["format"], reader, stream),
+        formats.opened(file, trace_format, layout) as (facts["format"], reader, stream),
     ):
-        recording.record(reader.batches(stream), name)
+        facts["layout"] = reader.layout
+        batches = _refusing_idle_options(reader.batches(stream), recording.settings)
+        recording.record(map(Records.accesses, batches), name)
         if not recording.stopped and (missing := reader.what_is_missing()):
             if not allow_partial:
                 raise PerfcastError(f"{missing}. Record it again, or use --allow-partial to count what is there")
             recording.stopped = "partial_trace"
     return facts
+
+
+def _refusing_idle_options(batches: Iterable[Records], cache: CacheSettings) -> Iterator[Records]:
+    """The same batches. If they end without an instruction, the options that count instructions are refused."""
+    has_records = has_instructions = False
+    for batch in batches:
+        has_records = has_records or len(batch.kinds) > 0
+        has_instructions = has_instructions or batch.instructions() > 0
+        yield batch
+    keys = ("window", "skip_instructions", "max_instructions")
+    idle = [f"--{key.replace('_', '-')}" for key in keys if key in cache.model_fields_set and getattr(cache, key)]
+    if idle and has_records and not has_instructions:
+        raise PerfcastError(
+            f"the trace has no instruction fetches for {' and '.join(idle)} to count. Without"
+            f" {'them' if len(idle) > 1 else 'it'}, the whole trace is one window"
+        )

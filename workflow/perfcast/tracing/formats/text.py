@@ -1,22 +1,19 @@
 """What text formats share: reading in blocks, scanning numbers, and naming the line that is wrong."""
 
 import codecs
-import re
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import BinaryIO, ClassVar
+from typing import BinaryIO
 
 import numpy as np
 from numpy import uint64
 
-from perfcast.cache.accesses import MAX_SIZE, Accesses
 from perfcast.cache.jit import inline
 from perfcast.errors import PerfcastError
-from perfcast.tracing.formats.reader import Reader
+from perfcast.tracing.formats.reader import Reader, Records
 
 _BLOCK_BYTES = 2**21  # also the limit on a line's length
 _SHOWN_BYTES = 60
-_FIRST_LINES = 20  # a format is recognised by a record among these, so that a title gets a line number
 
 NEWLINE, COMMENT, _SPACE, _TAB, _RETURN, _ZERO, _X = b"\n# \t\r0x"
 _NOT_A_DIGIT = 255
@@ -31,27 +28,39 @@ def first_lines(head: bytes) -> list[bytes]:
     return [] if b"\0" in head[:1024] else [line for line in lines if line and line[0] != COMMENT]
 
 
-class TextReader(Reader):
-    RECORD: ClassVar[bytes]  # a pattern for one record
-    EXPECTED: ClassVar[str]
+def quoted(line: bytes) -> str:
+    return repr(line.strip()[:_SHOWN_BYTES].decode(errors="replace"))
 
-    @classmethod
-    def recognises(cls, head: bytes) -> bool:
-        return any(re.fullmatch(cls.RECORD, line, re.IGNORECASE) for line in first_lines(head)[:_FIRST_LINES])
+
+def check_encoding(head: bytes) -> None:
+    """Refuse text whose lines the parsers would not find."""
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise PerfcastError("the text is in UTF-16: save it as UTF-8")
+    if b"\0" not in head and b"\n" not in head.strip() and b"\r" in head.strip():
+        raise PerfcastError("its lines end in a carriage return alone: convert them with tr '\\r' '\\n'")
+
+
+class TextReader(Reader):
+    has_instruction_addresses = False
 
     @abstractmethod
-    def parse(self, text: np.ndarray, batch: Accesses) -> tuple[int, int, int]:
-        """Read whole lines until one is not understood. Returns the bytes, lines and accesses read.
+    def parse(self, text: np.ndarray, batch: Records) -> tuple[int, int, int]:
+        """Read whole lines until one is not understood. Returns the bytes, lines and records read.
 
         The text ends in a newline, which stops every scan.
         """
 
+    @abstractmethod
     def other_line(self, line: bytes, is_last: bool) -> bool:
         """Take a line that `parse` stopped at. Returns whether the format allows it."""
-        return False
 
-    def batches(self, stream: BinaryIO) -> Iterator[Accesses]:
-        batch = Accesses.empty(_BLOCK_BYTES // 2 + 1)  # the shortest record is a digit and a newline
+    @abstractmethod
+    def complaint(self, line: bytes) -> str:
+        """What is wrong with a line that the format doesn't allow."""
+
+    def batches(self, stream: BinaryIO) -> Iterator[Records]:
+        # The shortest record is a digit and a newline.
+        batch = Records.empty(_BLOCK_BYTES // 2 + 1, self.has_instruction_addresses)
         lines_read = 0
         for block, length, is_last in _blocks(stream):
             text, position, count = np.frombuffer(block, np.uint8, length), 0, 0
@@ -62,8 +71,7 @@ class TextReader(Reader):
                     line = bytes(block[position : block.index(b"\n", position)])
                     position, lines_read = position + len(line) + 1, lines_read + 1
                     if not self.other_line(line, is_last):
-                        shown = line.strip()[:_SHOWN_BYTES].decode(errors="replace")
-                        raise PerfcastError(f"line {lines_read:,}: expected {self.EXPECTED}, found {shown!r}")
+                        raise PerfcastError(f"line {lines_read:,}: {self.complaint(line)}")
             yield batch.part(0, count)
 
 
@@ -142,6 +150,6 @@ def decimal(text: np.ndarray, position: int) -> tuple[uint64, int, bool]:
 
 
 @inline
-def is_possible(address: uint64, size: uint64) -> bool:
+def is_possible(address: uint64, size: uint64, largest_size: uint64) -> bool:
     """Whether the access has a size within the limit, and ends below the top of the address space."""
-    return bool(size - uint64(1) < uint64(MAX_SIZE) and address + size > address)
+    return bool(size - uint64(1) < largest_size and address + size > address)
