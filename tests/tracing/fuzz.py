@@ -21,7 +21,7 @@ END = B + rb"*(?:#.*)?"
 # In columns, a quotation mark is a blank.
 BLANKS, GAP, EMPTY = rb'[ \t\r"]*+', rb'(?>[ \t\r"]*[,;:|][ \t\r"]*|[ \t\r"]+)', rb'[ \t\r",;:|]*(?:#.*)?'
 COMMENT = rb'(?:[ \t\r",;:|#].*)?'
-KINDS = {b"i": FETCH, b"2": FETCH, b"s": WRITE, b"w": WRITE, b"1": WRITE, b"st": WRITE, b"boff": WRITE}
+KINDS = {b"i": FETCH, b"2": FETCH, b"s": WRITE, b"w": WRITE, b"1": WRITE, b"st": WRITE}
 STATED = "pc:hex,skip,op,block:dec:512,size:dec"
 GRAMMARS = {
     "lackey": (
@@ -39,7 +39,7 @@ GRAMMARS = {
     "hex": (BLANKS + HEX + EMPTY, lambda at: (READ, int(at, 16), 1)),
     "decimal": (BLANKS + rb"(\d+)" + EMPTY, lambda at: (READ, int(at), 1)),
     STATED: (
-        BLANKS + GAP.join([HEX, rb'[^ \t\r",;:|#]*+', rb"([0-3rwimls]|st|load|boff)", rb"(\d+)", rb"(\d+)"]) + EMPTY,
+        BLANKS + GAP.join([HEX, rb'[^ \t\r",;:|#]*+', rb"([0-3rwimls]|st|ld|load)", rb"(\d+)", rb"(\d+)"]) + EMPTY,
         lambda pc, kind, block, size: (KINDS.get(kind, READ), int(block) * 512, int(size), int(pc, 16)),
     ),
 }

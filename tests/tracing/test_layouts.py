@@ -165,6 +165,7 @@ def test_the_base_of_sizes_is_not_guessed_from_those_below_ten():
         ("r 0xa000\nr 0xa000\nop address\n", None, "line 3: column 1"),
         ("r 0x10\n", "op,address:dec", "line 1: column 2 of 'r 0x10' is not an address in decimal"),
         ("r 1.39887E+14\n", "op,address:dec", "line 1: column 2"),
+        ("#NOTE\n0,r,16\n#N/A,r,32\n", "skip,op,address:dec", "line 3: .* spreadsheet's error"),
         ("r,,16\n", "op,address:hex,...", "line 1: column 2"),
         ("1 64\n3 128 4096\n", "skip,address:dec", r"line 2: .* too many columns .* --layout skip,address:dec,\.\.\."),
         ("r 10 65536\n", "op,address:hex,size:dec", "line 1: column 3 .* not a size of 1 to 4,096 bytes"),

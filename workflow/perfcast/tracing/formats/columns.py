@@ -13,7 +13,17 @@ from perfcast.cache.jit import inline, kernel
 from perfcast.cache.levels import READ
 from perfcast.tracing.formats.layout import BASES, DINERO, EXTENDED_DINERO, OPERATIONS, ROLES, Column, Layout
 from perfcast.tracing.formats.reader import Records
-from perfcast.tracing.formats.text import NEWLINE, TextReader, at, decimal, hexadecimal, is_possible, line_end, quoted
+from perfcast.tracing.formats.text import (
+    COMMENT,
+    NEWLINE,
+    TextReader,
+    at,
+    decimal,
+    hexadecimal,
+    is_possible,
+    line_end,
+    quoted,
+)
 
 _BLANKS, _SEPARATORS, _ENDS = b' \t\r"', b",;:|", b"#\n"
 _IN_FIELD, _BLANK, _SEPARATOR, _END = range(4)
@@ -25,6 +35,8 @@ NUMBERS = {"dec": re.compile(rb"[0-9]+"), "hex": re.compile(rb"(0x)?[0-9a-f]+")}
 _SKIP, _OP, _ADDRESS, _SIZE, _PC = range(len(ROLES))
 _SPACE, _NO_KIND = ord(" "), 255
 _MOST_HEADINGS = 10
+_SPREADSHEET_ERROR = re.compile(rb'\s*"?#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!)')
+_A, _Z = b"AZ"
 _NAMES = {"address": "an address", "size": "a size", "pc": "an instruction's address"}
 _BASE_NAMES = {"dec": "decimal", "hex": "hexadecimal"}
 _INVALIDATES = "invalidates lines in Dinero, which perfcast can't simulate"
@@ -79,6 +91,8 @@ class Columns(TextReader):
     def other_line(self, line: bytes, is_last: bool) -> bool:
         """A title or a header may come first, if it can't be a damaged record."""
         row = fields(line)
+        if not row:
+            return not _SPREADSHEET_ERROR.match(line)
         if self._layout.name == EXTENDED_DINERO.name and is_copy_back(row):
             return True
         self._headings_left -= 1
@@ -87,6 +101,8 @@ class Columns(TextReader):
 
     def complaint(self, line: bytes) -> str:
         row, shown, layout = fields(line), quoted(line), self._layout
+        if not row:
+            return f"{shown} starts with a spreadsheet's error, which would make the line a comment: correct that cell"
         if effect := _NOT_ACCESSES.get((layout.name, row[0])):
             return f"the label in {shown} {effect}. Remove such lines to count the misses of a cache that ignores them"
         for number, (column, field) in enumerate(zip(layout.columns, row, strict=False), 1):
@@ -178,10 +194,12 @@ def _parser(layout: Layout) -> Callable[..., tuple[int, int, int]]:
         while start < len(text):
             position = start
             if _class_at(text, start) != _IN_FIELD:
-                if _is_rest_empty(text, start):
-                    start, lines = line_end(text, start) + 1, lines + 1
-                    continue
                 position = _skip_blanks(text, start)
+                if _is_rest_empty(text, position):
+                    if at(text, position) == COMMENT and _A <= at(text, position + 1) <= _Z:
+                        break  # it may be a spreadsheet's error, such as #N/A
+                    start, lines = line_end(text, position) + 1, lines + 1
+                    continue
             address, size, kind, slot = uint64(0), word_bytes, np.uint8(READ), uint64(count)
             for column in range(len(roles)):
                 role, base = roles[column], bases[column]
