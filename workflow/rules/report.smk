@@ -11,7 +11,7 @@ RESULT_FILES = [path for paths in STAGE_FILES.values() for path in paths]
 rule report:
     input:
         results=[path for path in RESULT_FILES if path.suffix not in (".so", ".h", ".pc")],
-        fingerprint=jobs.fingerprint("report", also=of_path(PACKAGE / "report/page/page.html")),
+        fingerprint=jobs.fingerprint("report", also=of_path(PACKAGE / "report/page")),
     output:
         page=report(jobs.results.report, category="Report"),
         figures=report(

@@ -11,7 +11,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from perfcast.report.cache.needs import ACCESSES
 from perfcast.report.forecast.rate_figures import LOG_RATE, label_time, log_rates, plot_over_time
 from perfcast.report.page.numbers import size
-from perfcast.report.page.style import MARKERS, PALETTE, label, panels
+from perfcast.report.page.palette import PALETTE
+from perfcast.report.page.style import MARKERS, label, panels
 
 
 def _byte_ticks(axis: Axis) -> None:

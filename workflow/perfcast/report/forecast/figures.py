@@ -7,18 +7,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from perfcast.report.forecast.rate_figures import LOG_RATE
-from perfcast.report.page.style import (
-    BLUE,
-    GREY,
-    MARKERS,
-    PALETTE,
-    PANELS_ON_A_PAGE,
-    SKY,
-    VERMILION,
-    label,
-    panels,
-    plain_ticks,
-)
+from perfcast.report.page.palette import BLUE, GREY, PALETTE, SKY, VERMILION
+from perfcast.report.page.style import MARKERS, PANELS_ON_A_PAGE, label, panels, plain_ticks
 
 _SHOWN_WINDOWS = 200
 

@@ -8,7 +8,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from perfcast.report.page.style import BLUE, label, panels
+from perfcast.report.page.palette import BLUE
+from perfcast.report.page.style import label, panels
 
 _MOST_POINTS = 2000  # more than a panel has pixels
 LOG_RATE = "log10 of misses per access"

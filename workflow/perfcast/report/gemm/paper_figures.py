@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 
-from perfcast.report.page.style import BLUE, GREEN, GREY, ORANGE, VERMILION, panels
+from perfcast.report.page.palette import BLUE, GREEN, GREY, ORANGE, VERMILION
+from perfcast.report.page.style import panels
 
 _VIEWS = (-55, 125)  # the cube from opposite sides
 

@@ -11,11 +11,8 @@ from matplotlib.rcsetup import cycler
 from matplotlib.ticker import NullFormatter
 
 from perfcast.report.page import blocks
+from perfcast.report.page.palette import PALETTE
 
-# Okabe and Ito's palette, which stays distinct with every common kind of colour blindness. Its yellow is too pale.
-BLUE, VERMILION, GREEN, ORANGE, PINK, SKY, BLACK, GREY = PALETTE = (
-    *("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#000000", "#666666"),
-)
 MARKERS = "osD^vPX*"
 PANELS_ON_A_PAGE = 12
 WIDTH = 9.6  # inches

@@ -8,16 +8,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import matplotlib.style
 
-from perfcast import __version__
 from perfcast.output.files import whole_file
 from perfcast.output.folders import Contents, whole_folder
 from perfcast.report.page.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
-from perfcast.report.page.numbers import Number
 from perfcast.report.page.spreadsheet import write_csv
 from perfcast.report.page.style import STYLE
+from perfcast.report.page.templates import load
 from perfcast.system.progress import Progress
 
 _DPI = 130
@@ -82,9 +80,7 @@ def write_page(title: str, blocks: Iterable[Block], output: Path, figures: Path)
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables have the name in full
         rendered = list(_rendered(blocks, folder, answers))
     answers = dict(sorted(answers.items(), key=lambda by_topic: by_topic[0] == CAVEATS))
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True)
-    environment.tests["figure"] = lambda cell: isinstance(cell, Number)
-    template = environment.from_string(Path(__file__).with_name("page.html").read_text("utf-8"))
+    template = load("page/page.html")
     with whole_file(output) as staged:
-        staged.write_text(template.render(title=title, answers=answers, blocks=rendered, version=__version__), "utf-8")
+        staged.write_text(template.render(title=title, answers=answers, blocks=rendered), "utf-8")
     return "\n".join(_for_the_terminal(answers))

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from perfcast.report.page.style import BLUE, GREY, MARKERS, PALETTE, label, panels, plain_ticks
+from perfcast.report.page.palette import BLUE, GREY, PALETTE
+from perfcast.report.page.style import MARKERS, label, panels, plain_ticks
 from perfcast.results.redaction import redacted
 
 _MOST_DOTS = 3000

@@ -10,7 +10,7 @@ import pandas as pd
 
 from perfcast.report.page.blocks import Answer, Block, Figure, Table
 from perfcast.report.page.numbers import interval, plain
-from perfcast.report.page.style import PALETTE
+from perfcast.report.page.palette import PALETTE
 from perfcast.report.selection import figures as draw
 from perfcast.report.selection import verdicts
 from perfcast.results.paths import TimingResults
