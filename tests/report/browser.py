@@ -22,6 +22,7 @@ return {
         .map(image => image.alt),
     overflow: document.documentElement.scrollWidth > document.documentElement.clientWidth,
     elements: [...new Set([...document.body.querySelectorAll("*")].map(element => element.localName))],
+    broken_links: [...document.links].map(link => link.hash).filter(hash => !document.getElementById(hash.slice(1))),
 };
 """
 
