@@ -15,6 +15,7 @@ from perfcast import __version__
 from perfcast.cache.profile import Windows, columns
 from perfcast.cache.settings import STREAMS, CacheSettings
 from perfcast.errors import PerfcastError
+from perfcast.output.arrow import integers, labels
 from perfcast.output.files import whole_file
 from perfcast.tables import FACTS_KEY
 
@@ -23,17 +24,6 @@ _COLUMNS = (
     *("process", "window", "instructions", "stream", "line_bytes", "cache_bytes", "ways"),
     *("accesses", "misses", "working_set_bytes"),
 )
-
-
-def _integers(values: np.ndarray) -> pa.Array:
-    """As pa.array, which would import pandas and so add a third to the time of a short trace."""
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, pa.py_buffer(values)])
-
-
-def _stream_names(codes: np.ndarray) -> pa.Array:
-    offsets = np.cumsum([0, *map(len, STREAMS)], dtype=np.int32)
-    names = pa.StringArray.from_buffers(len(STREAMS), pa.py_buffer(offsets), pa.py_buffer("".join(STREAMS).encode()))
-    return pa.DictionaryArray.from_arrays(_integers(codes), names)
 
 
 class MissWriter:
@@ -73,7 +63,7 @@ class MissWriter:
 
     def _flush(self) -> None:
         values = zip(_COLUMNS, np.hstack(self._pending), strict=True)
-        arrays = [_stream_names(column) if name == "stream" else _integers(column) for name, column in values]
+        arrays = [labels(column, STREAMS) if name == "stream" else integers(column) for name, column in values]
         self._file.write_batch(pa.RecordBatch.from_arrays(arrays, schema=self._schema))
         self._pending, self._written = [], self.rows
 
