@@ -35,7 +35,8 @@ MISS_TABLE = (
     *("miss_ratio.csv", "working_set.csv"),
     *_page("miss-ratio.pdf", "heat-map.pdf", "working-set.pdf", "cache-needed.csv", "miss-ratio.csv", *_MACHINES),
 )
-COMPARISON = _page("selectors.csv", "pairs.csv", *_RUNS)
+DIFFERENCE = _page("level-changes.csv", "hierarchies.csv", "function-changes-[A-Z]*.csv")
+COMPARISON = _page("selectors.csv", "pairs.csv", "misses.csv", *_RUNS)
 RESULTS_FOLDER = (
     "summary.txt",
     *_page(

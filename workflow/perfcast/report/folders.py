@@ -10,7 +10,7 @@ import pandas as pd
 from perfcast.errors import PerfcastError
 from perfcast.output.folders import Contents, whole_folder
 from perfcast.report import file_names
-from perfcast.report.cache import needs
+from perfcast.report.cache import miss_counts, needs
 from perfcast.report.cache import study as cache_study
 from perfcast.report.gemm import kernels
 from perfcast.report.machines import noise, set_up, transfer
@@ -107,12 +107,15 @@ def _selectors(runs: Mapping[str, Run], all_metrics: Mapping[Path, dict[str, Any
 
 def _caches(runs: Mapping[str, Run]) -> Iterator[Block]:
     tables, described = [], []
+    counted: list[miss_counts.Counted] = []
     for label, run in runs.items():
         if study := run.config.cache:
             scores = pd.read_parquet(run.results.cache.scores)
             best = scores.groupby("model").log_likelihood.mean().idxmax()
             scores = scores[scores.model == best].set_index("series")
-            table = cache_study.needs_table(cache_study.read_summaries(run.results.cache, study), study)
+            summaries = cache_study.read_summaries(run.results.cache, study)
+            counted += miss_counts.counted(label, run.results.cache, study, summaries)
+            table = cache_study.needs_table(summaries, study)
             table.insert(1, "Folder", label)
             table.insert(2, "Cache", f"{needs.kind(study.ways)}, {size(study.series.line_bytes)} lines")
             table["Log-likelihood"] = [
@@ -129,6 +132,7 @@ def _caches(runs: Mapping[str, Run]) -> Iterator[Block]:
         yield Heading("Miss rates")
         table = pd.concat(tables).sort_values("Workload", kind="stable")
         yield Table("workloads", "Each folder's own series and kind of cache, and its best model's score.", table)
+        yield from miss_counts.blocks(counted)
 
 
 def _comparison(runs: Mapping[str, Run]) -> Iterator[Block]:

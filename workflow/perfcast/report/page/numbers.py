@@ -27,6 +27,17 @@ def percent(fraction: float | None, signed: bool = False) -> Number:
     return Number(f"{fraction:{'+' if signed else ''}z.1%}", 100 * fraction, "%")
 
 
+def change(before: int, after: int, limit: float = 0) -> Number:
+    """Of a count, in percent. It has enough digits not to read as 0%, as -100% or as `limit` unless it is that."""
+    if not before:
+        return Number("from none", math.nan, "%") if after else Number("0%", 0.0, "%")
+    value = 100 * (after - before) / before
+    digits = 1
+    while any(value != mark and (round(value, digits) - mark) * (value - mark) <= 0 for mark in (0, -100, limit)):
+        digits += 1
+    return Number(f"{value:+,.{digits}f}%" if value else "0%", value, "%")
+
+
 def interval(estimate: Mapping[str, float] | None) -> Number:
     """Of a fraction, in percent."""
     if estimate is None:
