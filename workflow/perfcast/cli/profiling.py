@@ -7,9 +7,10 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from perfcast.cli.parser import Parser, assignments, command, given
+from perfcast.cli.parser import Parser, command, given
+from perfcast.cli.program import add_program_options, parse_program
 from perfcast.cli.reporting import announce
-from perfcast.errors import PerfcastError, if_interrupted
+from perfcast.errors import if_interrupted
 
 _ENDINGS = {
     "max_instructions": "Stopped at --max-instructions.",
@@ -38,12 +39,7 @@ def register(commands: Any) -> None:
     _cache_options(parser)
     add = parser.add_argument_group("program").add_argument
     add("--tracer", choices=("fast", "lackey"), default="fast", help="(fast)")
-    add("--time-limit", metavar="SECONDS", help="stop after this long, and keep what was traced")
-    add("--exit-code", dest="exit_codes", metavar="CODES", help="exit codes to accept besides 0; 128+N is signal N")
-    add("--cwd", metavar="DIR", help="the program's working folder")
-    add("--env", action="append", default=[], metavar="NAME=VALUE", help="set a variable for the program; repeatable")
-    add("--stdin", metavar="FILE", help="the program's standard input (ours)")
-    add("command", nargs=argparse.REMAINDER, metavar="-- COMMAND...", help="the program and its arguments")
+    add_program_options(add)
 
     parser = command(
         commands, "misses", _misses, "gcc.din.xz -o gcc.parquet --cache-bytes 48K --line-bytes 64 --ways 12"
@@ -57,18 +53,8 @@ def register(commands: Any) -> None:
 def _trace(options: argparse.Namespace) -> None:
     """Run a program under Valgrind and write its exact cache misses, window by window."""
     from perfcast.cache.settings import CacheSettings
-    from perfcast.tracing.settings import Program
 
-    words = options.command[options.command[:1] == ["--"] :]
-    if not words:
-        raise PerfcastError("no program to trace: put its command after --")
-    values = given(options, Program.model_fields) | {
-        "command": words,
-        "env": dict(assignments(options.env, "NAME=VALUE", "--env ")),
-    }
-    if options.exit_codes:
-        values["exit_codes"] = f"0,{options.exit_codes}"
-    program, cache = Program.parse(values), CacheSettings.parse(given(options, CacheSettings.model_fields))
+    program, cache = parse_program(options, "trace"), CacheSettings.parse(given(options, CacheSettings.model_fields))
 
     from perfcast.tracing.trace import trace
 

@@ -1,0 +1,1 @@
+"""`perfcast profile` and `perfcast diff` as functions."""
