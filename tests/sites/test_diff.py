@@ -44,13 +44,13 @@ def test_functions_match_across_builds(pair):
     }
     found = diff(*pair(old, new, process=2, line=50))
     assert found.functions[["object", "function", "old_misses", "new_misses"]].to_numpy().tolist() == [
-        ["slow -> fast", "f", 900, 100],
-        ["slow -> fast", "come", 0, 60],
-        ["slow -> fast", "gone", 5, 0],
+        ["slow → fast", "f", 900, 100],
+        ["slow → fast", "come", 0, 60],
+        ["slow → fast", "gone", 5, 0],
         ["libz.so", "f", 40, 44],
         ["[generated code]", "[code without a name]", 30, 33],
-        ["helper -> aide", "h", 1, 2],
-        ["slow -> fast", "[code without a name]", 7, 7],
+        ["helper → aide", "h", 1, 2],
+        ["slow → fast", "[code without a name]", 7, 7],
     ]
     assert found.levels.loc["D1", ["old_conflict", "new_conflict", "new_cold"]].tolist() == [983, 246, 0]
 

@@ -130,3 +130,8 @@ def test_what_gets_one_name_is_added_up():
             expected = _added(keys, getattr(before, array))
             assert merged == [*expected]
             assert np.array_equal(getattr(after, array), [*expected.values()])
+
+
+def test_a_saved_trace_without_addresses_gets_no_name():
+    [after] = with_readable_names(run(random_image([Site("t.hex", "", "", 0)]), format="hex")).processes
+    assert after.functions == [("t.hex", "")]

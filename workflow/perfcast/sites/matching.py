@@ -21,7 +21,9 @@ def _object_name(path: str) -> str:
 
 def _without_places(sites: pd.DataFrame) -> pd.DataFrame:
     paths = sites.object.unique()
-    is_unnamed = sites.function == sites.object.map({path: unnamed_code(path) for path in paths})
+    is_unnamed = (sites.function == "") | (
+        sites.function == sites.object.map({path: unnamed_code(path) for path in paths})
+    )
     return sites.assign(
         object=sites.object.map({path: _object_name(path) for path in paths}),
         function=sites.function.mask(is_unnamed, _UNNAMED),
@@ -52,10 +54,10 @@ def _renamed_objects(old: pd.DataFrame, new: pd.DataFrame) -> list[tuple[str, st
 def matched(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Two tables of sites, in which the same function has the same `object` and `function`.
 
-    An object that was renamed is called "OLD -> NEW" in both.
+    An object that was renamed is called "OLD → NEW" in both.
     """
     old, new = _without_places(old), _without_places(new)
     pairs = _renamed_objects(old, new)
-    old_names = {before: f"{before} -> {after}" for before, after in pairs}
-    new_names = {after: f"{before} -> {after}" for before, after in pairs}
+    old_names = {before: f"{before} → {after}" for before, after in pairs}
+    new_names = {after: f"{before} → {after}" for before, after in pairs}
     return old.assign(object=old.object.replace(old_names)), new.assign(object=new.object.replace(new_names))

@@ -89,4 +89,6 @@ def _renamed(counts: ProcessCounts) -> ProcessCounts:
 
 def with_readable_names(counts: RunCounts) -> RunCounts:
     """Sites and functions whose names become equal are merged, so every total stays as it was."""
+    if "format" in counts.facts:  # a saved trace has addresses or nothing, and its accesses are not code in an object
+        return counts
     return replace(counts, processes=[*map(_renamed, counts.processes)])

@@ -65,7 +65,7 @@ def _caveats(difference: Difference) -> list[str]:
     summaries = (difference.old.summary, difference.new.summary)
     caveats = [f"{obstacle} The counts are not of like with like." for obstacle in difference.obstacles]
     if any("format" in summary for summary in summaries):
-        caveats.append("A saved trace has addresses in place of functions, and they match only within one build.")
+        caveats.append("A saved trace has no names, and any addresses of instructions match only within one build.")
     return caveats
 
 
