@@ -15,9 +15,8 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from perfcast.cache.profile import Windows, columns
 from perfcast.cache.settings import CacheSettings
-from perfcast.cache.writer import miss_table
+from perfcast.cache.writer import Windows, miss_table
 from perfcast.forecast.file_names import OUTCOMES
 from perfcast.results.paths import CacheResults
 from perfcast.system import machine

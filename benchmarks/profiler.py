@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
-
 from perfcast.cache.accesses import Accesses
-from perfcast.cache.levels import FETCH
 from perfcast.cache.profile import Profile, Windows
+
+from perfcast.cache.levels import FETCH
 from perfcast.cache.reading import read_misses
 from perfcast.cache.settings import CacheSettings
 from perfcast.toolchain.compiler import compile_c

@@ -45,3 +45,45 @@ def assert_equals_plain(table, accesses, settings):
             assert len(found) == len(rows)
             limits = settings.ways, settings.skip_instructions, settings.max_instructions
             assert found == plain_misses(accesses, settings.window, line_bytes, cache_bytes, *limits)
+
+
+class _PlainLevel:
+    def __init__(self, level):
+        self.level, self.sets, self.whole, self.seen = level, defaultdict(OrderedDict), OrderedDict(), set()
+
+    def access(self, address, size):
+        """The cause of its miss, or None."""
+        level = self.level
+        missed = missed_whole = is_cold = False
+        for line in range(address // level.line_bytes, (address + size - 1) // level.line_bytes + 1):
+            missed |= _touch(self.sets[line % level.sets], line, level.ways or level.lines)
+            missed_whole |= _touch(self.whole, line, level.lines)
+            is_cold |= line not in self.seen
+            self.seen.add(line)
+        return None if not missed else "cold" if is_cold else "capacity" if missed_whole else "conflict"
+
+
+def _touch(cache, line, room):
+    missed = line not in cache
+    cache[line] = None
+    cache.move_to_end(line)
+    if len(cache) > room:
+        cache.popitem(last=False)
+    return missed
+
+
+def plain_hierarchy(accesses, levels):
+    """For each access, {level's name: the cause of its miss there, or None} of the levels that it reaches."""
+    caches = {level.name: _PlainLevel(level) for level in levels}
+    later = [name for name in caches if name not in ("I1", "D1", "DTLB")]
+    for is_fetch, address, size in accesses:
+        outcomes = {}
+        for name in ["I1" if is_fetch else "D1", *later]:
+            if name not in caches:
+                break
+            outcomes[name] = caches[name].access(address, size)
+            if not outcomes[name]:
+                break
+        if "DTLB" in caches and not is_fetch:
+            outcomes["DTLB"] = caches["DTLB"].access(address, size)
+        yield outcomes

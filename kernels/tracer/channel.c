@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later
  *
- * A process image connects to perfcast's socket and receives the memory for its ring. After that it sends
- * the length of each slot that it fills, and gets one byte back for each slot that is free again.
+ * A process image connects to perfcast's socket and receives the memory for its ring and its tables. After that
+ * it sends the length of each slot that it fills, and gets one byte back for each slot that is free again.
  */
 #include "channel.h"
 
@@ -11,8 +11,10 @@
 #include "pub_tool_libcfile.h"
 #include "pub_tool_libcprint.h"
 #include "pub_tool_libcproc.h"
+#include "pub_tool_mallocfree.h"
 #include "pub_tool_vki.h"
 #include "pub_tool_vkiscnums.h"
+#include "pub_tool_xarray.h"
 
 /* Valgrind's core has these, but its headers for tools leave them out. */
 extern SysRes VG_(do_syscall)(UWord number, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord, RegWord);
@@ -25,7 +27,12 @@ ULong* slot_limit;
 static struct vki_sockaddr_un address = {.sun_family = VKI_AF_UNIX};
 static Int connection = -1;
 static Int child_connection = -1;
-static ULong slots_sent;
+static ULong slot_count, slots_sent;
+static struct {
+    XArray* bytes; /* kept for a forked child, which must publish them again */
+    Word published;
+    Int file;
+} tables[TABLES];
 
 static UWord system_call(UWord number, UWord a, UWord b, UWord c, UWord d, UWord e)
 {
@@ -70,7 +77,7 @@ static Int receive(void)
 
 static void start_slot(void)
 {
-    ring.cursor = ring.slots[slots_sent % SLOTS];
+    ring.cursor = ring.slots[slots_sent % slot_count];
     slot_limit = ring.cursor + SLOT_EVENTS - BLOCK_EVENTS;
 }
 
@@ -80,6 +87,12 @@ static void map_ring(Bool is_forked)
     system_call(__NR_mmap, (UWord)&ring, sizeof ring, VKI_PROT_READ | VKI_PROT_WRITE,
                 VKI_MAP_SHARED | VKI_MAP_FIXED, memory);
     VG_(close)(memory);
+    for (Int table = 0; table < TABLES; table++) {
+        if (is_forked)
+            VG_(close)(tables[table].file);
+        tables[table].file = VG_(safe_fd)(receive());
+        tables[table].published = 0;
+    }
     ring.first = ring.slots[0];
     ring.is_forked = is_forked;
     VG_(strncpy)(ring.program, VG_(args_the_exename), sizeof ring.program - 1);
@@ -90,10 +103,25 @@ static void map_ring(Bool is_forked)
 
 void channel_next_slot(void)
 {
-    send_length(ring.cursor - ring.slots[slots_sent % SLOTS]);
-    if (++slots_sent >= SLOTS)
+    send_length(ring.cursor - ring.slots[slots_sent % slot_count]);
+    if (++slots_sent >= slot_count)
         receive();
     start_slot();
+}
+
+void channel_define(enum table table, const void* bytes, Word count)
+{
+    VG_(addBytesToXA)(tables[table].bytes, bytes, count);
+}
+
+void channel_publish(void)
+{
+    for (Int table = 0; table < TABLES; table++) {
+        XArray* bytes = tables[table].bytes;
+        for (Word* done = &tables[table].published; *done < VG_(sizeXA)(bytes);)
+            *done += system_call(__NR_write, tables[table].file, (UWord)VG_(indexXA)(bytes, *done),
+                                 VG_(sizeXA)(bytes) - *done, 0, 0);
+    }
 }
 
 static void close_child_connection(ThreadId thread)
@@ -118,12 +146,16 @@ static void in_child(ThreadId thread)
     connection = child_connection;
     child_connection = -1;
     map_ring(True);
+    channel_publish();
 }
 
-void channel_open(const HChar* socket_name)
+void channel_open(const HChar* socket_name, Int slots)
 {
+    slot_count = slots;
     /* The leading zero byte makes it an abstract name, which leaves no file behind. */
     VG_(strncpy)(address.sun_path + 1, socket_name, sizeof address.sun_path - 2);
+    for (Int table = 0; table < TABLES; table++)
+        tables[table].bytes = VG_(newXA)(VG_(malloc), "perfcast.tables", VG_(free), 1);
     connection = connect_to_reader();
     map_ring(False);
     VG_(atfork)(before_fork, close_child_connection, in_child);

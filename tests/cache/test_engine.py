@@ -1,72 +1,43 @@
 """The engine against a plain LRU simulator, window by window."""
 
 import random
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from perfcast.cache.accesses import Accesses
-from perfcast.cache.profile import Profile
+from event_builder import batches_of, data_events, program_like, with_repeats
+from perfcast.cache import workers
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import miss_table
 from perfcast.errors import PerfcastError
 from perfcast.system.progress import Progress
-from perfcast.tracing.recording import Recording
+from perfcast.tracing.window_recording import WindowRecording
 from reference import assert_equals_plain, plain_misses
 
 
-def program_like(rng, length):
-    """Loops, jumps, hot and scattered data, data in code pages, address 0, and the top of 64 bits."""
-    regions = [0, 0x400000, 0x400000 + 2**32, 2**64 - 2**21]
-    spread = rng.choice([2**6, 2**10, 2**14, 2**20])
-    data_share = rng.choice([0.0, 0.3, 0.6, 1.0])
-    accesses, counter, recent = [], 0x400000, [0]
-    while len(accesses) < length:
-        if rng.random() >= data_share:
-            size = rng.randint(1, 15)
-            accesses.append((True, counter, size))
-            counter = counter + size if rng.random() < 0.85 else 0x400000 + rng.randrange(spread)
-        else:
-            if rng.random() < 0.4:
-                recent.append(rng.choice(regions) + rng.randrange(spread))
-            address = recent[-min(len(recent), int(rng.paretovariate(0.5)))]
-            accesses.append((False, address, rng.choice([1, 4, 8, 8, 8, 32, 200])))
-    return accesses
-
-
-def entries(accesses, line_bytes):
-    """Fetches joined into runs, as the fast tracer joins them."""
-    joined = []
-    for is_fetch, address, size in accesses:
-        if is_fetch and joined and 0 < joined[-1][2] < 63:
-            line = (joined[-1][0] + joined[-1][1] - 1) // line_bytes
-            if address // line_bytes == line == (address + size - 1) // line_bytes:
-                joined[-1][2] += 1
-                continue
-        joined.append([address, size, int(is_fetch)])
-    types = (np.uint64, np.uint16, np.uint8)
-    return Accesses(*(np.array(column, kind) for column, kind in zip(zip(*joined, strict=True), types, strict=True)))
-
-
-def run_engine(path, batch, settings, cuts=()):
+def run_engine(path, batches, settings, images=None):
     with miss_table(path, settings, {}) as writer:
-        profile = Profile(settings, lambda windows: writer.add(0, windows))
-        for start, stop in zip([0, *cuts], [*cuts, len(batch.sizes)], strict=True):
-            if not profile.is_full:
-                profile.feed(batch.part(start, stop))
-        profile.finish()
+        (recording := WindowRecording(settings, writer, Progress())).record(batches, "")
+    if images is not None:
+        images += recording.images
     return pd.read_parquet(path)
 
 
-@pytest.mark.parametrize("seed", range(60))
+def as_traced(rng, accesses, settings, count):
+    repeating = partial(with_repeats, line_bytes=min(settings.line_bytes), safe_lines=settings.safe_lines())
+    return batches_of(rng, accesses, count, repeating)
+
+
+@pytest.mark.parametrize("seed", range(90))
 def test_equals_a_plain_simulator(tmp_path, seed):
     rng = random.Random(seed)
-    accesses = program_like(rng, rng.choice([1, 70, 700, 6000]))
+    accesses = program_like(rng, rng.choice([1, 70, 700, 9000]))
     accesses = [access for access in accesses[: rng.choice([0, 3000])] if not access[0]] + accesses
     instructions = sum(is_fetch for is_fetch, _, _ in accesses)
     lines = rng.sample([1, 4, 16, 64, 4096], 2) if seed % 2 else [rng.choice([8, 64])]
-    ways = rng.choice([0, 0, 0, 1, 3, 8])
+    ways = rng.choice([0, 0, 0, 0, 0, 1, 3, 8, 12, 20])
     capacities = [ways << shift for shift in (0, 2, 3, 6)] if ways else [1, 3, 8, 63, 64, 65, 700]
     settings = CacheSettings(
         window=rng.choice([1, 7, 100, 2500, 10**6]),
@@ -76,49 +47,64 @@ def test_equals_a_plain_simulator(tmp_path, seed):
         skip_instructions=rng.choice([0, 0, instructions // 3]),
         max_instructions=rng.choice([None, None, instructions // 2 + 1]),
     )
-    batch = entries(accesses, min(lines))
-    cuts = sorted(rng.choices(range(len(batch.sizes) + 1), k=rng.choice([0, 5])))
-    assert_equals_plain(run_engine(tmp_path / "t.parquet", batch, settings, cuts), accesses, settings)
-
-    with miss_table(tmp_path / "t.parquet", settings, {}) as writer:
-        (recording := Recording(settings, writer, Progress())).record([batch], "")
+    images = []
+    table = run_engine(tmp_path / "t.parquet", as_traced(rng, accesses, settings, rng.choice([1, 6])), settings, images)
+    assert_equals_plain(table, accesses, settings)
     for line in lines:  # cold misses are those of a cache that never fills
         counts = plain_misses(accesses, 2**62, line, 2**70, 0, settings.skip_instructions, settings.max_instructions)
         for (_, stream), (_, misses, _) in counts.items():
-            assert recording.images[0].cold_misses[stream][str(line)] == misses
+            assert images[0].cold_misses[stream][str(line)] == misses
 
 
 @pytest.mark.parametrize(("spread", "window"), [(2**14, 50_001), (2**26, 50_001), (2**12, 17)])
-def test_stays_exact_while_tables_grow_and_the_clock_is_renumbered(tmp_path, spread, window):
+def test_stays_exact_while_tables_grow(tmp_path, spread, window):
     rng = np.random.default_rng(spread)
     length = 600_000 if window > 100 else 160_000
-    addresses = (spread * rng.random(length) ** 4).astype(np.uint64)
-    batch = Accesses(addresses, np.ones(length, np.uint16), (rng.random(length) < 0.5).astype(np.uint8))
+    addresses, is_fetch = (spread * rng.random(length) ** 4).astype(np.uint64), rng.random(length) < 0.5
+    events = data_events(addresses, 1, is_fetch)
     settings = CacheSettings(window=window, line_bytes=16, cache_bytes=[spread // 8 + 16])
-    accesses = list(zip(batch.fetches.tolist(), addresses.tolist(), [1] * length, strict=True))
-    assert_equals_plain(run_engine(tmp_path / "t.parquet", batch, settings, [length // 3]), accesses, settings)
+    accesses = list(zip(is_fetch.tolist(), addresses.tolist(), [1] * length, strict=True))
+    batches = [events.part(0, length // 3), events.part(length // 3, length)]
+    assert_equals_plain(run_engine(tmp_path / "t.parquet", batches, settings), accesses, settings)
+
+
+@pytest.mark.parametrize("threads", [1, 5])
+def test_stays_exact_when_the_clock_is_renumbered(tmp_path, monkeypatch, threads):
+    """Each round of a repeated trace after the first has the same counts, which the plain simulator gives."""
+    monkeypatch.setattr(workers, "worker_count", lambda: threads)
+    rng, length, rounds = np.random.default_rng(1), 30_000, 400  # three times the shortest clock
+    addresses, is_fetch = (2**20 * rng.random(length) ** 3).astype(np.uint64), rng.random(length) < 0.3
+    is_fetch[0] = True
+    settings = CacheSettings(window=int(is_fetch.sum()), line_bytes=64, cache_bytes=[256, 2**12, 2**17, 2**19])
+    events = data_events(np.tile(addresses, rounds), 1, np.tile(is_fetch, rounds))
+    batches = [events.part(start, start + 77_777) for start in range(0, length * rounds, 77_777)]
+    table = run_engine(tmp_path / "t.parquet", batches, settings)
+    twice = 2 * list(zip(is_fetch.tolist(), addresses.tolist(), [1] * length, strict=True))
+    assert_equals_plain(table[table.window < 2], twice, settings)
+    assert table.window.max() == rounds - 1
+    assert len(table[table.window > 0].drop(columns="window").drop_duplicates()) == len(settings.columns())
 
 
 def test_a_sweep_misses_always_or_only_once(tmp_path):
     lines = 300_000
-    addresses = np.tile(np.arange(lines, dtype=np.uint64) * 64, 40)
-    batch = Accesses(addresses, np.full(len(addresses), 8, np.uint16), np.zeros(len(addresses), np.uint8))
+    events = data_events(np.tile(np.arange(lines) * 64, 40), 8)
     settings = CacheSettings(line_bytes=64, cache_bytes=[64 * (lines - 1), 64 * lines, 2**50])
-    table = run_engine(tmp_path / "t.parquet", batch, settings, range(10**5, len(addresses), 10**5))
+    batches = [events.part(start, start + 10**5) for start in range(0, 40 * lines, 10**5)]
+    table = run_engine(tmp_path / "t.parquet", batches, settings)
     assert table[table.stream == "data"].misses.tolist() == [40 * lines, lines, lines]
 
 
 def test_refuses_more_lines_than_the_limit(tmp_path):
-    batch = Accesses(np.arange(9000, dtype=np.uint64) << 20, np.ones(9000, np.uint16), np.zeros(9000, np.uint8))
+    batches = [data_events(np.arange(9000) << 20)] * 20
     with pytest.raises(PerfcastError, match="more than 1,000 lines"):
-        run_engine(tmp_path / "t.parquet", batch, CacheSettings(max_lines=1000))
+        run_engine(tmp_path / "t.parquet", batches, CacheSettings(max_lines=1000))
     assert not list(tmp_path.iterdir())
 
 
 def test_default_sizes():
-    assert CacheSettings().sizes(64) == [2**power for power in range(9, 31)]
+    assert CacheSettings().sizes(64) == [2**power for power in range(12, 31)]
     assert CacheSettings().sizes(4096) == [2**power for power in range(15, 31)]
-    assert CacheSettings(ways=12).sizes(64)[:3] == [768, 1536, 3072]
+    assert CacheSettings(ways=12).sizes(64)[:3] == [6144, 12288, 24576]
     assert CacheSettings.parse({"cache_bytes": "1.5m, 48KiB", "line_bytes": 64}).sizes(64) == [49152, 1572864]
 
 
@@ -152,4 +138,5 @@ def test_lines_that_repeat_alternate_and_are_spanned(tmp_path, seed):
     settings = CacheSettings(
         window=rng.choice([9, 500]), line_bytes=64, cache_bytes=64 * size, ways=rng.choice([0, size])
     )
-    assert_equals_plain(run_engine(tmp_path / "t.parquet", entries(accesses, 64), settings), accesses, settings)
+    table = run_engine(tmp_path / "t.parquet", as_traced(rng, accesses, settings, 2), settings)
+    assert_equals_plain(table, accesses, settings)

@@ -206,7 +206,7 @@ ENDLESS = "int main() { for (volatile long i = 0;; i++); }"
 def test_skipping_and_stopping(traced, compiled, tracer):
     program = compiled(ENDLESS)
     cache = CacheSettings(window=100_000, skip_instructions=500_000, max_instructions=250_001)
-    rows = read_misses(traced(program, tracer=tracer, cache=cache), stream="both", line_bytes=64, cache_bytes=512)
+    rows = read_misses(traced(program, tracer=tracer, cache=cache), stream="both", line_bytes=64, cache_bytes=4096)
     assert rows.instructions.tolist() == [100_000, 100_000, 50_001]
     assert rows.misses.sum() == 0
     assert not alive(program)

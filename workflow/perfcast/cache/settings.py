@@ -8,8 +8,9 @@ from perfcast.user_input.settings import Bytes, Count, Positive, Settings, Sever
 
 STREAMS = ("instr", "data", "both")
 _LARGEST_DEFAULT = 2**30
+_SMALLEST_DEFAULT = 2**12
 _FEWEST_DEFAULT_LINES = 8
-# A stack numbers its touches with 32 bits, and needs four numbers for each line that it tracks.
+# A stack numbers its visits with 32 bits, and needs four numbers for each line that it tracks.
 MAX_LINES = 2**29
 
 
@@ -26,10 +27,19 @@ class CacheSettings(Settings):
     def sizes(self, line_bytes: int) -> list[int]:
         """The cache sizes in bytes for this line size, rising."""
         doubling = [(line_bytes * max(self.ways, 1)) << shift for shift in range(31)]
-        usual = [size for size in doubling if _FEWEST_DEFAULT_LINES * line_bytes <= size <= _LARGEST_DEFAULT]
+        smallest = max(_FEWEST_DEFAULT_LINES * line_bytes, _SMALLEST_DEFAULT)
+        usual = [size for size in doubling if smallest <= size <= _LARGEST_DEFAULT]
         return sorted(
             {*(self.cache_bytes or usual), *(size for size in self.more_cache_bytes if size % line_bytes == 0)}
         )
+
+    def columns(self) -> list[tuple[str, int, int]]:
+        """Each cache's stream, line size and size."""
+        return [(stream, line, size) for line in self.line_bytes for stream in STREAMS for size in self.sizes(line)]
+
+    def safe_lines(self) -> int:
+        """No cache evicts a line while this many others are touched."""
+        return (self.ways or min(self.sizes(line)[0] // line for line in self.line_bytes)) - 1
 
     @model_validator(mode="after")
     def _possible(self) -> Self:

@@ -1,247 +1,251 @@
-"""The LRU stack: for each touch, how many other lines were touched since its line last was.
+"""The LRU stack: for each visit, how many other lines were touched since its line last was.
 
-A fully associative cache of c lines misses exactly when that depth is at least c, so one pass serves every
-size. As in Bennett and Kruskal (1975), no list is kept. Touches are numbered by a clock, each line
-remembers the stamp of its latest touch, and such a stamp is live. A touch's depth is the number of live
-stamps after its line's.
+A fully associative cache of c lines misses exactly when that depth is at least c, so one pass serves every size. As in
+Bennett and Kruskal (1975), no list is kept. A clock ticks once for each visit, and each line remembers the stamp of its
+latest visit. The stamp that a visit replaces is then dead. A visit's depth is the number of ticks between its line's
+old stamp and now, less the dead stamps among them.
 
-A short batch at a time goes through loops that have no unpredictable branch:
+Dead stamps are bits in a bitmap, and a short batch of visits at a time is ranked in it:
 
-- `_stamp` swaps each line's stamp for a new one.
-- Most old stamps are near: within a 64-bit word that slides along the clock. `_retire` marks them in that
-  word, and `_near` gets their depths from its population counts.
-- `_far` ranks the other stamps in a bitmap of live ones, under a 16-way tree of prefix counts. A stamp is
-  marked by `_retire` only while it is near, so all that it marks ahead of a far touch's old stamp
-  was retired before that touch, and running it first changes no depth.
+- Most old stamps are near, within the bitmap's last few dozen words. `_near` takes a run of visits at a time. It counts
+  the stamps that were dead before the run, and compares all pairs for those that die within it. No step waits for the
+  one before, as updating counts one by one would.
+- `_far` ranks the others under a 16-way tree of prefix counts, which a word joins once it is no longer near.
 
-When the clock runs out, live stamps are renumbered from 1. Memory thus follows the footprint.
+When the clock runs out, live stamps are renumbered from the start. Memory thus follows the footprint.
 """
 
 import numpy as np
-from numpy import uint32, uint64
+from numpy import int16, int64, uint32, uint64
 
-from perfcast.cache.jit import CACHED_BYTES, DROP, LANES, add_after, compact, inline, kernel, popcount, prefetch
-from perfcast.cache.numbering import FLAG_BITS
+from perfcast.cache.jit import inline, kernel
+from perfcast.cache.vectors import (
+    CACHED_BYTES,
+    LANES,
+    MARKED,
+    RUN,
+    WORD,
+    add_after,
+    aligned_zeros,
+    count_greater_before,
+    list_marked,
+    mask_below,
+    popcount,
+    prefetch,
+)
+from perfcast.cache.visits import Stream
 
-COLD = 2**32 - 1  # the depth of a line's first touch
+COLD = 2**32 - 1  # the depth of a line's first visit
 
 _BATCH = 1024
-_BATCH_TICKS = _BATCH + 64  # an idle word precedes each batch, so that near stamps are in the batch itself
-_GROUP = 16  # ticks by which the word of retired stamps slides at a time
-_TICKS_PER_LINE = 16  # so that renumbering costs a sixteenth of a step for each touch
-_MIN_TICKS, _MAX_TICKS = 64 * LANES**4, 2**31
-_CLOCK, _FOOTPRINT, _WINDOW_START, _WINDOW, _DONE = range(5)
+_NEAR_TICKS = 2048  # before a batch
+_NEAR_ROOM = _NEAR_TICKS + _BATCH + 3 * WORD
+_FIRST_STAMP = _NEAR_TICKS + WORD  # so that 0, the stamp of a line never visited, is always far
+_TICKS_PER_LINE = 16  # so that renumbering costs a sixteenth of a step for each visit
+_MIN_TICKS, _MAX_TICKS = WORD * LANES**4, 2**31
+_CLOCK, _FOOTPRINT, _WINDOW_START, _WORDS_IN_TREE = range(4)
+
+
+def grown(values: np.ndarray, length: int) -> np.ndarray:
+    """With at least that many rows. Pages of zeros are left untouched, so they take no memory."""
+    if length <= len(values):
+        return values
+    larger = np.zeros((length + length // 2, *values.shape[1:]), values.dtype)
+    np.copyto(larger[: len(values)], values, where=values != 0)
+    return larger
 
 
 class Stack:
     def __init__(self) -> None:
-        self._state = np.zeros(5, np.int64)
+        self._state = np.array([_FIRST_STAMP, 0, _FIRST_STAMP - 1, 0], int64)
         self._stamps = np.zeros(0, uint32)
-        self._live, self._live_before = np.zeros(1, uint64), np.zeros(1, uint32)
-        self._scratch = np.empty(_BATCH + 64, uint64), np.empty(_BATCH, uint32)
-        self._renumber(0)
+        self._dead, self._tree = np.zeros(_MIN_TICKS // WORD, uint64), _empty_tree(_MIN_TICKS // WORD)
+        self._scratch = (
+            aligned_zeros(4 * _NEAR_ROOM, int16).reshape(4, -1),
+            aligned_zeros(2 * _NEAR_ROOM, np.int8).reshape(2, -1),
+        )
 
-    def touch(self, lines: np.ndarray, ends: np.ndarray, numbers: int, depths: np.ndarray) -> np.ndarray:
-        """Fill `depths`, and return how many lines are new to each window.
+    def visit(self, stream: Stream, bound: int) -> np.ndarray:
+        """Fill the stream's depths, and return how many lines are new to each window.
 
-        Lines' numbers are below `numbers`. `ends` says where each window's touches end, and the first
-        window continues the previous call's last.
+        Lines' numbers are below `bound`. The stream's parts are windows, and the first continues the previous
+        call's last. A depth below the thinning's stretch may be wrong, but stays below it.
         """
-        if numbers > len(self._stamps):
-            stamps = np.zeros(numbers + numbers // 2, uint32)
-            np.copyto(stamps[: len(self._stamps)], self._stamps, where=self._stamps != 0)  # zeros stay unmapped
-            self._stamps = stamps
-        state, fresh = self._state, np.zeros(len(ends), np.int64)
-        state[_WINDOW] = state[_DONE] = 0
-        while not _touch(lines, ends, depths, fresh, state, self._stamps, self._live, *self._tree, *self._scratch):
-            self._renumber(numbers)
+        self._stamps = grown(self._stamps, bound)
+        if self._state[_CLOCK] + len(stream.numbers) + _NEAR_ROOM > WORD * len(self._dead):
+            self._renumber(bound, len(stream.numbers))
+        fresh = np.empty(len(stream.ends), int64)
+        _visit(
+            stream.numbers,
+            stream.ranks,
+            stream.ends,
+            stream.depths,
+            fresh,
+            self._state,
+            self._stamps,
+            self._dead,
+            *self._tree,
+            *self._scratch,
+        )
         return fresh
 
-    def _renumber(self, numbers: int) -> None:
-        _rank_stamps(self._stamps[:numbers], self._live, self._live_before, self._state)
-        words = min(max(1 << (numbers * _TICKS_PER_LINE).bit_length(), _MIN_TICKS), _MAX_TICKS) // 64
-        if words > len(self._live):
-            self._live, self._tree = np.zeros(words, uint64), _empty_tree(words)
-            self._live_before = np.empty(words, uint32)
-        self._live[:] = self._tree[0][:] = 0
-        _restart_clock(self._state, self._live, *self._tree)
+    def _renumber(self, bound: int, visits: int) -> None:
+        _rank_stamps(self._stamps[:bound], self._dead, np.empty(len(self._dead), uint32), self._state)
+        words = (
+            min(1 << max(bound * _TICKS_PER_LINE, 2 * (bound + visits + _NEAR_ROOM)).bit_length(), _MAX_TICKS) // WORD
+        )
+        if words > len(self._dead):
+            self._dead, self._tree = np.zeros(words, uint64), _empty_tree(words)
+        else:
+            self._dead[:] = self._tree[0][:] = 0
 
 
 def _empty_tree(words: int) -> tuple[np.ndarray, np.ndarray]:
     """All levels in one array, and where each starts.
 
-    An entry counts the live stamps under the earlier entries of its group of LANES.
+    An entry counts the dead stamps under the earlier entries of its group of LANES.
     """
     starts = [0]
     while words > 1:
         words = -(-words // LANES)
         starts.append(starts[-1] + words * LANES)
-    spare = np.zeros(starts[-1] + LANES, np.int32)
-    return spare[-spare.ctypes.data // 4 % LANES :], np.array(starts[:-1])  # a group to a line of the host's cache
+    return aligned_zeros(starts[-1], np.int32), np.array(starts[:-1])
 
 
 @inline
-def _enter(live: np.ndarray, tree: np.ndarray, levels: np.ndarray, word: int, bits: uint64) -> None:
-    """Make these stamps of an empty word live."""
-    live[uint64(word)] = bits
-    for level in range(len(levels)):
-        add_after(tree, levels[level] + word, popcount(bits))
-        word >>= 4
+def _dead_through(dead: np.ndarray, stamp: int) -> int:
+    """Dead stamps up to this one, within its word."""
+    return popcount(dead[uint64(stamp >> 6)] << uint64(63 - (stamp & 63)))
 
 
 @inline
-def _beyond(ticks: int) -> uint64:
-    """The bits of a word that follow its first `ticks`."""
-    return uint64(0) if ticks >= 64 else uint64(2**64 - 1) >> uint64(ticks)
+def _renumbered(dead: np.ndarray, dead_before: np.ndarray, stamp: int) -> int:
+    return stamp - dead_before[uint64(stamp >> 6)] - _dead_through(dead, stamp)
 
 
 @kernel
-def _restart_clock(state: np.ndarray, live: np.ndarray, tree: np.ndarray, levels: np.ndarray) -> None:
-    """Make stamps 1 to the footprint live. Stamp 0 is that of a line never touched."""
-    ticks = state[_FOOTPRINT] + 1
-    for first in range(0, ticks, 64):
-        _enter(live, tree, levels, first >> 6, ~_beyond(ticks - first) & _beyond(np.int64(first == 0)))
-    state[_CLOCK] = (ticks + 63) // 64 * 64
-
-
-@inline
-def _live_through(live: np.ndarray, stamp: int) -> int:
-    """Live stamps up to this one within its word, whose highest bit is the earliest."""
-    return popcount(live[uint64(stamp >> 6)] >> uint64(63 - (stamp & 63)))
-
-
-@kernel
-def _rank(live: np.ndarray, live_before: np.ndarray, stamp: int) -> int:
-    return live_before[uint64(stamp >> 6)] + _live_through(live, np.int64(stamp))
-
-
-@kernel
-def _rank_stamps(stamps: np.ndarray, live: np.ndarray, live_before: np.ndarray, state: np.ndarray) -> None:
+def _rank_stamps(stamps: np.ndarray, dead: np.ndarray, dead_before: np.ndarray, state: np.ndarray) -> None:
     total = 0
-    for word in range(len(live)):
-        live_before[word], total = total, total + popcount(live[word])
+    for word in range(len(dead)):
+        dead_before[word], total = total, total + popcount(dead[word])
     for i in range(len(stamps)):
         if stamps[i] != 0:
-            stamps[i] = _rank(live, live_before, stamps[i])
-    state[_WINDOW_START] = _rank(live, live_before, state[_WINDOW_START])
+            stamps[i] = _renumbered(dead, dead_before, int64(stamps[i]))
+    state[_WINDOW_START] = _renumbered(dead, dead_before, state[_WINDOW_START])
+    state[_CLOCK], state[_WORDS_IN_TREE] = _FIRST_STAMP + state[_FOOTPRINT], 0
 
 
 @kernel
-def _stamp(lines: np.ndarray, clock: int, stamps: np.ndarray, old: np.ndarray) -> None:
+def _stamp(numbers: np.ndarray, ranks: np.ndarray, clock: int, stamps: np.ndarray, old: np.ndarray) -> None:
     if stamps.nbytes > CACHED_BYTES:
-        for i in range(len(lines)):
-            prefetch(stamps, np.int64(lines[i] >> FLAG_BITS))
-    for i in range(len(lines)):
-        line = uint32(lines[i] >> FLAG_BITS)
-        old[i], stamps[line] = stamps[line], clock + i
-
-
-@kernel
-def _retire(old: np.ndarray, clock: int, retired: np.ndarray) -> None:
-    """Set bit a of retired[i] if touches up to i replaced the stamp a ticks before the end of i's group."""
-    now = uint32(clock)  # counted in 32 bits, which doubles the lanes of a vector
-    for i in range(len(old)):
-        age = uint32(uint32(now | (_GROUP - 1)) - old[i])
-        retired[i] = uint64(1) << uint64(age & 63) if age < 64 else uint64(0)
-        now = uint32(now + 1)
-    retired[len(old) :] = 0
-    word = uint64(0)
-    for first in range(0, len(retired), _GROUP):
-        for offset in range(_GROUP):  # a constant count, so that it is unrolled
-            word |= retired[uint64(first + offset)]
-            retired[uint64(first + offset)] = word
-        word <<= uint64(_GROUP)
-
-
-@kernel
-def _near(depths: np.ndarray, clock: int, retired: np.ndarray, far: np.ndarray) -> int:
-    """Replace near stamps in `depths` by depths, list the other touches in `far`, and say how many they are."""
-    now = uint32(clock)
-    for i in range(len(depths)):
-        age = uint32(uint32(now | (_GROUP - 1)) - depths[i])
-        # The line's own old stamp is among the retired ones that are counted.
-        depth = uint32(now - depths[i] - popcount(retired[i] << ((uint64(63) - uint64(age)) & uint64(63))))
-        far[i] = DROP if age < 64 else uint32(now - clock)
-        depths[i] = depth if age < 64 else depths[i]
-        now = uint32(now + 1)
-    return compact(far[: len(depths)])
-
-
-@kernel
-def _publish(
-    retired: np.ndarray, ticks: int, clock: int, live: np.ndarray, tree: np.ndarray, levels: np.ndarray
-) -> None:
-    """Enter a batch's live stamps in the bitmap and the tree."""
-    for first in range(0, ticks, 64):
-        dead = _beyond(ticks - first)
-        for later in range(0, 64, _GROUP):
-            dead |= retired[uint64(first + 63 + later)] >> uint64(later)
-        _enter(live, tree, levels, (clock + first) >> 6, ~dead)
+        for i in range(len(numbers)):
+            prefetch(stamps, int64(numbers[i]))
+    for i in range(len(numbers)):
+        number, stamp = numbers[i], clock + ranks[i]
+        old[i], stamps[number] = stamps[number], stamp
 
 
 @kernel
 def _far(
-    depths: np.ndarray, state: np.ndarray, far: np.ndarray, live: np.ndarray, tree: np.ndarray, levels: np.ndarray
+    depths: np.ndarray, far: np.ndarray, footprint: int, dead: np.ndarray, tree: np.ndarray, levels: np.ndarray
 ) -> int:
-    """Replace the listed touches' old stamps by depths. Returns how many are new to the window."""
-    footprint, window_start, fresh = state[_FOOTPRINT], state[_WINDOW_START], 0
-    if live.nbytes > CACHED_BYTES // 8:
+    """Replace the listed visits' old stamps by depths. Returns the footprint after them."""
+    if dead.nbytes > CACHED_BYTES // 4:
         for listed in range(len(far)):
-            prefetch(live, np.int64(depths[far[listed]] >> 6))
-            prefetch(tree, np.int64(depths[far[listed]] >> 6))
-    low = np.int64(0), levels[1], levels[2], levels[3]
+            prefetch(dead, int64(depths[uint64(far[listed])] >> 6))
+            prefetch(tree, int64(depths[uint64(far[listed])] >> 6))
+    low = int64(0), levels[1], levels[2], levels[3]
     for listed in range(len(far)):
-        i = far[listed]
-        stamp = np.int64(depths[i])
-        fresh += stamp <= window_start
+        i = uint64(far[listed])
+        stamp = int64(depths[i])
         if stamp == 0:
             footprint += 1
             depths[i] = COLD
             continue
-        word, rank = stamp >> 6, _live_through(live, stamp)
-        live[uint64(word)] ^= uint64(1) << uint64(63 - (stamp & 63))
+        word, dead_before = stamp >> 6, _dead_through(dead, stamp)
+        dead[uint64(word)] |= uint64(1) << uint64(stamp & 63)
         for start in low:  # a tuple, so that this is unrolled and the starts stay in registers
-            rank += tree[uint64(start + word)]
-            add_after(tree, start + word, -1)
+            dead_before += tree[uint64(start + word)]
+            add_after(tree, start + word, 1)
             word >>= 4
         for level in range(len(low), len(levels)):
-            rank += tree[uint64(levels[level] + word)]
-            add_after(tree, levels[level] + word, -1)
+            dead_before += tree[uint64(levels[level] + word)]
+            add_after(tree, levels[level] + word, 1)
             word >>= 4
-        depths[i] = footprint - rank
-    state[_FOOTPRINT] = footprint
-    return fresh
+        depths[i] = footprint - (stamp + 1 - _FIRST_STAMP - dead_before)
+    return footprint
 
 
 @kernel
-def _touch(
-    lines: np.ndarray,
+def _near(
+    depths: np.ndarray, stamps: np.ndarray, now: int, dead: np.ndarray, marks: np.ndarray, scratch: np.ndarray
+) -> None:
+    """Set the depths of visits whose old stamps are near.
+
+    `stamps` and `now` count ticks from the start of `dead`. Far stamps are 0, and that word of `dead` is left alone.
+    """
+    dead_after, within = scratch[2], scratch[3]
+    for first in range(0, len(depths), RUN):
+        total = 0
+        for word in range((now + min(first + RUN, len(depths))) >> 6, 0, -1):
+            dead[uint64(word)] |= mask_below(marks, word * WORD, 0)
+            total += popcount(dead[uint64(word)])
+            dead_after[uint64(word)] = total
+        count_greater_before(stamps, first, within)
+        run, run_stamps = depths[first : first + RUN], stamps[first : first + RUN]
+        for i in range(len(run)):
+            stamp = int64(np.uint16(run_stamps[i]))
+            within[i] += dead_after[uint64(stamp >> 6)] - _dead_through(dead, stamp)
+            marks[uint64(stamp)] = MARKED
+        tick = int16(now + first - 1)
+        for i in range(len(run)):
+            depth, far_depth = uint32(int16(int16(tick - run_stamps[i]) - within[i])), run[i]
+            run[i], tick = depth if run_stamps[i] else far_depth, int16(tick + 1)
+    for word in range((now + len(depths)) >> 6, 0, -1):
+        dead[uint64(word)] |= mask_below(marks, word * WORD, 0)
+    for i in range(len(marks)):
+        marks[i] = 0
+
+
+@kernel
+def _visit(
+    numbers: np.ndarray,
+    ranks: np.ndarray,
     ends: np.ndarray,
     depths: np.ndarray,
     fresh: np.ndarray,
     state: np.ndarray,
     stamps: np.ndarray,
-    live: np.ndarray,
+    dead: np.ndarray,
     tree: np.ndarray,
     levels: np.ndarray,
-    retired: np.ndarray,
-    far: np.ndarray,
-) -> bool:
-    """Carry on from where `state` stands. Returns False when the clock must be renumbered first."""
-    while True:
-        start, window = state[_DONE], state[_WINDOW]
-        if start == ends[window]:
-            if window + 1 == len(ends):
-                return True
-            state[_WINDOW], state[_WINDOW_START] = window + 1, state[_CLOCK] - 1
-            continue
-        if state[_CLOCK] + _BATCH_TICKS > 64 * len(live):
-            return False
-        stop, clock = min(start + _BATCH, ends[window]), state[_CLOCK] + 64
-        batch_depths, ticks = depths[start:stop], (stop - start + 63) // 64 * 64
-        _stamp(lines[start:stop], clock, stamps, batch_depths)
-        _retire(batch_depths, clock, retired[: ticks + 64 - _GROUP])
-        listed = _near(batch_depths, clock, retired, far)
-        _publish(retired, len(batch_depths), clock, live, tree, levels)
-        fresh[window] += _far(batch_depths, state, far[:listed], live, tree, levels)
-        state[_CLOCK], state[_DONE] = clock + ticks, stop
+    scratch: np.ndarray,
+    marks: np.ndarray,
+) -> None:
+    clock, start, far, near_stamps = state[_CLOCK], 0, scratch[0], scratch[1]
+    for window in range(len(ends)):
+        if window:
+            state[_WINDOW_START] = clock + start - 1
+        window_start, new_lines = uint32(state[_WINDOW_START]), uint32(0)
+        for first in range(start, ends[window], _BATCH):
+            stop = min(first + _BATCH, ends[window])
+            old, is_far = depths[first:stop], marks[1]
+            _stamp(numbers[first:stop], ranks[first:stop], clock, stamps, old)
+            near_word = (clock + first - _NEAR_TICKS) >> 6
+            near_start = uint32(near_word * WORD)
+            for i in range(len(old)):
+                new_lines = uint32(new_lines + uint32(old[i] <= window_start))
+                is_far[i] = MARKED if old[i] < near_start else 0
+                near_stamps[i] = 0 if old[i] < near_start else uint32(old[i] - near_start + WORD)
+            for word in range(state[_WORDS_IN_TREE], near_word):
+                for level in range(len(levels)):
+                    add_after(tree, levels[level] + (word >> 4 * level), popcount(dead[uint64(word)]))
+            state[_WORDS_IN_TREE] = near_word
+            listed = list_marked(is_far, len(old), far)
+            state[_FOOTPRINT] = _far(old, far[:listed], state[_FOOTPRINT], dead, tree, levels)
+            if listed < len(old):
+                _near(
+                    old, near_stamps, clock + first - int64(near_start) + WORD, dead[near_word - 1 :], marks[0], scratch
+                )
+        fresh[window], start = new_lines, ends[window]
+    state[_CLOCK] = clock + start

@@ -5,14 +5,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from perfcast import __version__
-from perfcast.cache.profile import Windows, columns
 from perfcast.cache.settings import STREAMS, CacheSettings
 from perfcast.errors import PerfcastError
 from perfcast.output.arrow import integers, labels
@@ -26,13 +25,24 @@ _COLUMNS = (
 )
 
 
+class Windows(NamedTuple):
+    """Counts for consecutive windows. Columns follow `CacheSettings.columns`."""
+
+    first: int
+    instructions: np.ndarray
+    data_accesses: np.ndarray
+    misses: np.ndarray
+    working_set_lines: np.ndarray
+    cold_misses: np.ndarray  # accesses that touch a line for the first time, and so miss in any cache
+
+
 class MissWriter:
     """Takes windows from any thread."""
 
     def __init__(self, path: Path, settings: CacheSettings) -> None:
         self.rows = 0
         self._ways = settings.ways
-        streams, self._line_bytes, self._cache_bytes = map(np.array, zip(*columns(settings), strict=True))
+        streams, self._line_bytes, self._cache_bytes = map(np.array, zip(*settings.columns(), strict=True))
         self._streams = np.array([STREAMS.index(stream) for stream in streams])
         self._pending: list[np.ndarray] = []
         self._written = 0

@@ -10,6 +10,7 @@ from typing import Any
 from perfcast.cli.parser import Parser, command, given
 from perfcast.cli.program import add_program_options, parse_program
 from perfcast.cli.reporting import announce
+from perfcast.cli.saved_trace import add_saved_trace_options, how_it_was_read
 from perfcast.errors import if_interrupted
 
 _ENDINGS = {
@@ -27,30 +28,15 @@ def _cache_options(parser: Parser) -> None:
     add = parser.add_argument_group("caches").add_argument
     add("--window", metavar="N", help="instructions in a window (1000000)")
     add("--line-bytes", metavar="SIZES", help="line sizes, each a power of two (64,4096)")
-    add("--cache-bytes", metavar="SIZES", help="cache sizes such as 32K,1M (each power of two from 8 lines to 1G)")
+    add(
+        "--cache-bytes",
+        metavar="SIZES",
+        help="cache sizes such as 32K,1M (each power of two from 4K, or 8 lines, to 1G)",
+    )
     add("--ways", metavar="N", help="associativity; 0 is fully associative (0)")
     add("--skip-instructions", metavar="N", help="let this many only warm the caches, in each process (0)")
     add("--max-instructions", metavar="N", help="stop when a process has run this many more")
     add("--max-lines", metavar="N", help="refuse a process that touches more lines, to bound memory (2^29)")
-
-
-def saved_trace_options(parser: Parser) -> None:
-    add = parser.add_argument_group("saved trace").add_argument
-    add("--format", help="lackey, dinero, dinero-extended, champsim, champsim-cloudsuite, hex or decimal (recognised)")
-    add(
-        "--layout",
-        metavar="COLUMNS",
-        help="a text trace's columns, such as op,address:hex,size:dec; also pc:hex, block:dec:512, skip, and a last ..."
-        " to ignore the rest (recognised if it can mean one thing)",
-    )
-    add("--allow-partial", action="store_true", help="count a trace that was cut short")
-
-
-def how_it_was_read(facts: dict[str, Any]) -> str:
-    """The option that reads a saved trace in the same way again."""
-    if facts["format"] == "columns":
-        return f"Read the trace as --layout {facts['layout']}"
-    return f"Read the trace as --format {facts['format']}" + (f" ({facts['layout']})" if facts["layout"] else "")
 
 
 def register(commands: Any) -> None:
@@ -65,7 +51,7 @@ def register(commands: Any) -> None:
     )
     parser.add_argument("trace", metavar="TRACE", help="plain or compressed; - is standard input")
     _cache_options(parser)
-    saved_trace_options(parser)
+    add_saved_trace_options(parser.add_argument_group("saved trace").add_argument)
 
 
 def _trace(options: argparse.Namespace) -> None:

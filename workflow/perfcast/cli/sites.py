@@ -7,6 +7,7 @@ from typing import Any
 from perfcast.cli.parser import command
 from perfcast.cli.program import add_program_options, has_program_options, parse_program
 from perfcast.cli.reporting import announce
+from perfcast.cli.saved_trace import add_saved_trace_options, how_it_was_read
 from perfcast.errors import PerfcastError
 
 MISSES_ROSE = 3  # as 1 is any command's error, and 2 is a wrong option
@@ -29,9 +30,7 @@ def register(commands: Any) -> None:
     )
     add = parser.add_argument_group("saved trace").add_argument
     add("--trace", metavar="FILE", help="profile this in place of a program; plain or compressed; - is standard input")
-    add("--format", help="its format, as for `perfcast misses` (recognised)")
-    add("--layout", help="its columns, as for `perfcast misses`")
-    add("--allow-partial", action="store_true", help="count a trace that was cut short")
+    add_saved_trace_options(add)
     add_program_options(parser.add_argument_group("program").add_argument)
 
     add = command(commands, "diff", _diff, "before after --fail-above 5").add_argument
@@ -56,6 +55,7 @@ def _profile(options: argparse.Namespace) -> None:
         counts = profile_saved(
             options.trace, options.output, options.levels, options.format, options.layout, options.allow_partial
         )
+        print(how_it_was_read(counts.facts), file=sys.stderr)
     elif options.format or options.layout or options.allow_partial:
         raise PerfcastError("--format, --layout and --allow-partial describe a saved trace: name it with --trace")
     else:

@@ -1,59 +1,93 @@
-"""The reading end of kernels/tracer/channel.h: one process image's ring of events."""
+"""The reading end of kernels/tracer/channel.h: one process image's ring of events, and its tables."""
 
 import mmap
 import os
 import socket
 import struct
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
+from typing import TYPE_CHECKING, Self
 
-import numpy as np
-from numpy import uint64
+from perfcast.cache.workers import batches_held
+from perfcast.tracing.tool import HEADER_BYTES, MAX_SLOTS, SLOT_EVENTS
 
-from perfcast.cache.accesses import Accesses
-from perfcast.cache.jit import kernel
-from perfcast.tracing.tool import HEADER_BYTES, SLOT_EVENTS, SLOTS
+if TYPE_CHECKING:
+    from perfcast.cache.events import Events
 
 _HEADER = struct.Struct("4Q4096s")
 _CREDENTIALS = struct.Struct("3i")  # process, user and group
+_LABELS_START = HEADER_BYTES + MAX_SLOTS * SLOT_EVENTS * 8
+
+
+def slot_count() -> int:
+    """Those that the engine holds, and two for the program to fill. More would only crowd the host's cache."""
+    return batches_held() + 1
 
 
 class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
+        self._names, self._labels = os.memfd_create("perfcast-names"), os.memfd_create("perfcast-labels")
         memory = os.memfd_create("perfcast-ring")
         try:
-            os.ftruncate(memory, HEADER_BYTES + SLOTS * SLOT_EVENTS * 8)
+            os.ftruncate(memory, _LABELS_START + slot_count() * SLOT_EVENTS * 4)
             self._ring = mmap.mmap(memory, 0)
             with suppress(ConnectionError):
-                socket.send_fds(connection, [b"\0"], [memory], socket.MSG_NOSIGNAL)
+                for file in (memory, self._names, self._labels):
+                    socket.send_fds(connection, [b"\0"], [file], socket.MSG_NOSIGNAL)
         finally:
             os.close(memory)
         self.pid = self._first_sender()  # 0 after a fork that failed
         *_, self.is_forked, program = _HEADER.unpack_from(self._ring)
         self.program = Path(program.partition(b"\0")[0].decode(errors="replace")).name
+        self._batches = self._read()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._batches.close()
+        os.close(self._names)
+        os.close(self._labels)
 
     @property
     def in_exec(self) -> bool:
         return bool(_HEADER.unpack_from(self._ring)[2])
 
-    def batches(self) -> Iterator[Accesses]:
-        """The image's accesses until it ends. Each batch lasts until the next."""
-        slots = np.frombuffer(self._ring, uint64, offset=HEADER_BYTES).reshape(SLOTS, SLOT_EVENTS)
-        batch, slot = Accesses.empty(SLOT_EVENTS), 0
-        while (length := self._receive()) is not None:
-            _decode(slots[slot, :length], *batch)
-            with suppress(ConnectionError):
-                self._connection.send(b"\0", socket.MSG_NOSIGNAL)
-            yield batch.part(0, length)
-            slot = (slot + 1) % SLOTS
+    def names(self) -> bytes:
+        return os.pread(self._names, os.fstat(self._names).st_size, 0)
+
+    def labels_from(self, offset: int) -> bytes:
+        """The last label may not be whole yet."""
+        return os.pread(self._labels, os.fstat(self._labels).st_size - offset, offset)
+
+    def batches(self) -> Iterator["Events"]:
+        """The events that are still to come, until the image ends. Each batch lasts as long as the engine holds it."""
+        return self._batches
+
+    def _read(self) -> Generator["Events", None, None]:
+        import numpy as np
+
+        from perfcast.cache.events import Events
+
+        slots = slot_count()
+        words = np.frombuffer(self._ring, np.uint64, slots * SLOT_EVENTS, HEADER_BYTES).reshape(slots, -1)
+        labels = np.frombuffer(self._ring, np.uint32, slots * SLOT_EVENTS, _LABELS_START).reshape(slots, -1)
+        for taken in count():
+            if taken >= batches_held():
+                with suppress(ConnectionError):
+                    self._connection.send(b"\0", socket.MSG_NOSIGNAL)
+            slot, length = taken % slots, self._receive()
+            if length is None:
+                break
+            yield Events(words[slot, :length], labels=labels[slot, :length])
         cursor, first, *_ = _HEADER.unpack_from(self._ring)
         last_slot, length = divmod((cursor - first) // 8, SLOT_EVENTS)
         if last_slot == slot:  # else it was killed after it sent a slot and before it began the next
-            _decode(slots[slot, :length], *batch)
-            yield batch.part(0, length)
+            yield Events(words[slot, :length], labels=labels[slot, :length])
 
     def _first_sender(self) -> int:
         """Its process id as the kernel gives it. The id that a process knows may be that of another PID namespace."""
@@ -70,11 +104,3 @@ class Channel:
             if message := self._connection.recv(4, socket.MSG_WAITALL):
                 return int.from_bytes(message, "little")
         return None
-
-
-@kernel
-def _decode(events: np.ndarray, addresses: np.ndarray, sizes: np.ndarray, fetches: np.ndarray) -> None:
-    for i in range(len(events)):
-        addresses[i] = events[i] >> uint64(16)
-        fetches[i] = (events[i] >> uint64(10)) & uint64(63)
-        sizes[i] = events[i] & uint64(1023)

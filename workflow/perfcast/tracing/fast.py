@@ -15,7 +15,7 @@ import psutil
 from perfcast.errors import PerfcastError
 from perfcast.system.processes import exit_code, kill_group
 from perfcast.toolchain.programs import find_valgrind
-from perfcast.tracing.channel import Channel
+from perfcast.tracing.channel import Channel, slot_count
 from perfcast.tracing.recording import Recording
 from perfcast.tracing.settings import Program
 from perfcast.tracing.tool import tool_folder
@@ -32,7 +32,7 @@ def run(program: Program, recording: Recording) -> None:
         listener.settimeout(_POLL_SECONDS)
         options = [
             *("--tool=perfcast", "--trace-children=yes", f"--socket={name}"),
-            f"--line-bytes={min(recording.settings.line_bytes)}",
+            *(f"--slots={slot_count()}", *recording.tool_options()),
             f"--log-file={logs.replace('%', '%%')}/%p.log",
             *([f"--file-log={recording.file_log}"] if recording.file_log else []),
         ]
@@ -83,17 +83,15 @@ class _Images:
 
     def _read(self, connection: socket.socket) -> None:
         try:
-            with connection:
-                channel = Channel(connection)
+            with connection, Channel(connection) as channel:
                 if not channel.pid:
                     return
                 with suppress(psutil.NoSuchProcess):
                     self._processes[channel.pid] = psutil.Process(channel.pid)
                 if not channel.is_forked:
                     self._arrivals.append(channel.pid)
-                batches = channel.batches()
-                self._recording.record(batches, channel.program)
-                deque(batches, maxlen=0)  # past max_instructions, the image runs on until it is killed
+                self._recording.record_channel(channel)
+                deque(channel.batches(), maxlen=0)  # past max_instructions, the image runs on until it is killed
                 if channel.in_exec:
                     self._execs.append(channel.pid)
         except BaseException as error:

@@ -10,12 +10,12 @@ from perfcast.errors import PerfcastError
 from perfcast.system.processes import exit_code, kill_group
 from perfcast.tracing.formats.lackey import Log
 from perfcast.tracing.formats.reader import Records
-from perfcast.tracing.recording import Recording
 from perfcast.tracing.settings import Program
 from perfcast.tracing.valgrind import check_outcome, running
+from perfcast.tracing.window_recording import WindowRecording
 
 
-def run(program: Program, recording: Recording) -> None:
+def run(program: Program, recording: WindowRecording) -> None:
     reading, writing = os.pipe()
     with suppress(PermissionError):
         fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 2**20)
@@ -35,7 +35,7 @@ def run(program: Program, recording: Recording) -> None:
         timer = threading.Timer(program.time_limit or threading.TIMEOUT_MAX, on_time_limit)
         timer.start()
         try:
-            recording.record(map(Records.accesses, log.batches(pipe)), Path(program.command[0]).name)
+            recording.record(map(Records.events, log.batches(pipe)), Path(program.command[0]).name)
             code = None if recording.stopped else exit_code(root)
         finally:
             timer.cancel()

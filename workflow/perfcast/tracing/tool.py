@@ -5,12 +5,13 @@ import re
 import subprocess
 from pathlib import Path
 
+from perfcast.cache.workers import MAX_WORKERS
 from perfcast.errors import PerfcastError
 from perfcast.layout import KERNELS
 from perfcast.toolchain.compiler import cached_build, compile_c
 from perfcast.toolchain.programs import valgrind_description, version
 
-SLOTS = 8
+MAX_SLOTS = MAX_WORKERS + 3
 SLOT_EVENTS = 2**18
 HEADER_BYTES = 2**16  # a whole page on every kernel, as Arm's may be 64 KiB
 
@@ -25,7 +26,7 @@ def tool_folder(valgrind: str) -> Path:
             (folder / file.name).symlink_to(file)
         _compile(_variables(valgrind), folder)
 
-    return cached_build(_SOURCES, build, str(Path(valgrind).resolve()), version(valgrind))
+    return cached_build(_SOURCES, build, str(Path(valgrind).resolve()), version(valgrind), str(MAX_SLOTS))
 
 
 def _library_folder(valgrind: str) -> Path:
@@ -51,7 +52,7 @@ def _compile(variables: dict[str, str], folder: Path) -> None:
     arch, platform = variables["arch"], variables["platform"]
     archives = Path(variables["libdir"]) / "valgrind"
     arguments = [
-        *(f"-DSLOTS={SLOTS}", f"-DSLOT_EVENTS={SLOT_EVENTS}", f"-DHEADER_BYTES={HEADER_BYTES}"),
+        *(f"-DMAX_SLOTS={MAX_SLOTS}", f"-DSLOT_EVENTS={SLOT_EVENTS}", f"-DHEADER_BYTES={HEADER_BYTES}"),
         *(f"-DVGA_{arch}", "-DVGO_linux", f"-DVGP_{arch}_linux", f"-DVGPV_{arch}_linux_vanilla"),
         *("-isystem", variables["includedir"], *map(os.fspath, sorted(_SOURCES.glob("*.c")))),
         # A tool runs without a C library, at an address that programs leave alone.

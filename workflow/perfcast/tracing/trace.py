@@ -1,32 +1,30 @@
 """The two ways to make a miss table: from a running program, and from a saved trace."""
 
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import miss_table
-from perfcast.errors import PerfcastError, naming
+from perfcast.errors import PerfcastError
 from perfcast.output.files import refuse_inputs
-from perfcast.system import machine
 from perfcast.system.progress import Progress
-from perfcast.toolchain.programs import find_valgrind, version
-from perfcast.tracing import fast, formats, lackey
-from perfcast.tracing.formats.reader import Records
-from perfcast.tracing.recording import Recording
 from perfcast.tracing.settings import Program, Tracer
+from perfcast.tracing.valgrind import run_facts
+from perfcast.tracing.window_recording import WindowRecording
 
-_TRACERS = {"fast": fast.run, "lackey": lackey.run}
+if TYPE_CHECKING:
+    from perfcast.tracing.formats.reader import Records
 
 
 @contextmanager
-def _recording(output: Path, cache: CacheSettings, facts: dict[str, Any]) -> Iterator[Recording]:
+def _recording(output: Path, cache: CacheSettings, facts: dict[str, Any]) -> Iterator[WindowRecording]:
     """Fills in `facts`, and stores them with the table."""
     with miss_table(output, cache, facts) as writer, Progress() as progress:
-        recording = Recording(cache, writer, progress)
+        recording = WindowRecording(cache, writer, progress)
         yield recording
         facts.update(processes=[asdict(image) for image in recording.images], stopped=recording.stopped)
         facts.update(seconds=round(progress.seconds, 3))
@@ -44,10 +42,10 @@ def trace(
     The fast tracer appends to `file_log` what the program does to files.
     """
     refuse_inputs([Path(output)], program.paths())
-    facts = {"tracer": tracer, "valgrind": version(find_valgrind()), "machine": machine.describe()}
+    facts = run_facts(tracer)
     with _recording(Path(output), cache or CacheSettings(), facts) as recording:
         recording.file_log = file_log
-        _TRACERS[tracer](program, recording)
+        import_module(f"perfcast.tracing.{tracer}").run(program, recording)  # Lackey's reader would import numba
     return facts
 
 
@@ -61,25 +59,19 @@ def misses(
 ) -> dict[str, Any]:
     """Write the miss table of a saved trace; "-" is standard input. Returns the facts stored with it."""
     refuse_inputs([Path(output)], [Path("/dev/stdin" if saved == "-" else saved)])
-    name = "standard input" if saved == "-" else Path(saved).name
     facts: dict[str, Any] = {}
+
+    from perfcast.tracing.saved import reading
+
     with (
-        sys.stdin.buffer if saved == "-" else Path(saved).open("rb") as file,
         _recording(Path(output), cache or CacheSettings(), facts) as recording,
-        naming(name),
-        formats.opened(file, trace_format, layout) as (facts["format"], reader, stream),
+        reading(saved, trace_format, layout, allow_partial, recording, facts) as (name, batches),
     ):
-        facts["layout"] = reader.layout
-        batches = _refusing_idle_options(reader.batches(stream), recording.settings)
-        recording.record(map(Records.accesses, batches), name)
-        if not recording.stopped and (missing := reader.what_is_missing()):
-            if not allow_partial:
-                raise PerfcastError(f"{missing}. Record it again, or use --allow-partial to count what is there")
-            recording.stopped = "partial_trace"
+        recording.record((batch.events() for batch in _refusing_idle_options(batches, recording.settings)), name)
     return facts
 
 
-def _refusing_idle_options(batches: Iterable[Records], cache: CacheSettings) -> Iterator[Records]:
+def _refusing_idle_options(batches: Iterable["Records"], cache: CacheSettings) -> Iterator["Records"]:
     """The same batches. If they end without an instruction, the options that count instructions are refused."""
     has_records = has_instructions = False
     for batch in batches:

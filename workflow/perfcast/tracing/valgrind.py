@@ -8,11 +8,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from perfcast.dependencies.environment import inherited
 from perfcast.errors import PerfcastError
+from perfcast.system import machine
 from perfcast.system.processes import end_with_parent, kill_group
-from perfcast.toolchain.programs import find_valgrind
+from perfcast.toolchain.programs import find_valgrind, version
 from perfcast.tracing.settings import Program
 from perfcast.user_input.commands import check_runnable
 
@@ -27,6 +29,11 @@ _OPTIONS = (
     "--px-file-backed=unwindregs-at-mem-access",
 )
 _CRASHES = (signal.SIGILL, signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGSEGV)
+
+
+def run_facts(tracer: str) -> dict[str, Any]:
+    """What is stored with the counts of a program, about how it was run."""
+    return {"tracer": tracer, "valgrind": version(find_valgrind()), "machine": machine.describe()}
 
 
 def program_environment(program: Program) -> dict[str, str]:

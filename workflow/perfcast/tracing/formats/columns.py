@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from numpy import uint64
 
-from perfcast.cache.accesses import MAX_SIZE
+from perfcast.cache.events import MAX_SIZE
 from perfcast.cache.jit import inline, kernel
 from perfcast.cache.levels import READ
 from perfcast.tracing.formats.layout import BASES, DINERO, EXTENDED_DINERO, OPERATIONS, ROLES, Column, Layout

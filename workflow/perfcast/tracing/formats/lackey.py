@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from perfcast.cache.accesses import MAX_SIZE
+from perfcast.cache.events import MAX_SIZE
 from perfcast.cache.jit import kernel
 from perfcast.cache.levels import FETCH, READ, WRITE
 from perfcast.errors import PerfcastError

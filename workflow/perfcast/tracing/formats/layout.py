@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from perfcast.cache.accesses import MAX_SIZE
+from perfcast.cache.events import MAX_SIZE
 from perfcast.cache.levels import FETCH, READ, WRITE
 from perfcast.errors import PerfcastError
 

@@ -6,7 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from perfcast.cache.accesses import Accesses
+from perfcast.cache.events import NO_LABELS, Events, events_of
 from perfcast.cache.levels import FETCH
 
 
@@ -34,8 +34,8 @@ class Records(NamedTuple):
     def instructions(self) -> int:
         return int(np.count_nonzero(self.kinds == FETCH))
 
-    def accesses(self) -> Accesses:
-        return Accesses(self.addresses, self.sizes, (self.kinds == FETCH).view(np.uint8))
+    def events(self, labels: np.ndarray = NO_LABELS) -> Events:
+        return events_of(self.addresses, self.sizes, self.kinds == FETCH, labels)
 
 
 class Reader(ABC):

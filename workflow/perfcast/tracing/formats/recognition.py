@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import islice, pairwise, product
 
-from perfcast.cache.accesses import MAX_SIZE
+from perfcast.cache.events import MAX_SIZE
 from perfcast.errors import PerfcastError
 from perfcast.tracing.formats.columns import NUMBERS, fields, is_copy_back
 from perfcast.tracing.formats.layout import (

@@ -1,0 +1,174 @@
+"""A batch of events: what every tracer and trace format hands to the engine.
+
+An event is one 64-bit word: address << 16 | IS_FETCH | (size - 1) << 6 | IS_JOINED | repeats.
+
+- A joined event continues the access of the event before, and the two miss at most once.
+- Repeats are fetches that follow the event, in the line of the latest fetch, which is in the same batch. They are sure
+  to hit and to change no other access's outcome, so only their number matters.
+
+kernels/tracer/events.c writes the same words.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy import uint32, uint64
+
+from perfcast.cache.jit import inline, kernel
+
+MAX_SIZE = 4096  # bytes in one access
+SIZE_SHIFT, KIND_SHIFT, ADDRESS_SHIFT = uint64(6), uint64(15), uint64(16)
+MAX_REPEATS, IS_JOINED, IS_FETCH = uint64(31), uint64(32), uint64(1) << KIND_SHIFT
+_EVENT_BYTES = 512  # a larger access becomes several events
+_LOW_BITS = uint64(48)
+_STRIDE = 256  # events that are counted together
+NO_HIGH_BITS, NO_LABELS = np.empty(0, np.uint16), np.empty(0, uint32)
+
+
+class Events(NamedTuple):
+    words: np.ndarray
+    high_bits: np.ndarray = NO_HIGH_BITS  # each address's top 16, if any access passes 2^48 or has over two events
+    labels: np.ndarray = NO_LABELS  # for a hierarchy, which counts by label
+
+    def part(self, start: int, stop: int) -> "Events":
+        return Events(self.words[start:stop], self.high_bits[start:stop], self.labels[start:stop])
+
+
+def one_fetch() -> Events:
+    """A batch that takes the engine through all its kernels."""
+    return Events(np.array([IS_FETCH]), labels=np.zeros(1, uint32))
+
+
+def events_of(addresses: np.ndarray, sizes: np.ndarray, is_fetch: np.ndarray, labels: np.ndarray = NO_LABELS) -> Events:
+    """The events of accesses, in new arrays. An access's further events get label 0."""
+    count = len(sizes)
+    if sizes.max(initial=0) > _EVENT_BYTES:
+        count += int(((sizes - 1) // _EVENT_BYTES).sum())
+    events = Events(np.empty(count, uint64), np.empty(count, np.uint16), np.zeros(count * bool(len(labels)), uint32))
+    return events if _pack(addresses, sizes, is_fetch, labels, *events) else events._replace(high_bits=NO_HIGH_BITS)
+
+
+@kernel
+def _pack(
+    addresses: np.ndarray,
+    sizes: np.ndarray,
+    is_fetch: np.ndarray,
+    access_labels: np.ndarray,
+    words: np.ndarray,
+    high_bits: np.ndarray,
+    labels: np.ndarray,
+) -> bool:
+    """Returns whether the high bits are needed."""
+    event = ends = largest = uint64(0)
+    for i in range(len(sizes)):
+        address, rest, flags = addresses[i], uint64(sizes[i]), IS_FETCH * uint64(is_fetch[i])
+        ends, largest = ends | address + rest - uint64(1), max(largest, rest)
+        if len(labels):
+            labels[event] = access_labels[i]
+        while rest:
+            size = min(rest, uint64(_EVENT_BYTES))
+            words[event] = address << ADDRESS_SHIFT | (size - uint64(1)) << SIZE_SHIFT | flags
+            high_bits[event] = address >> _LOW_BITS
+            address, rest, flags, event = address + size, rest - size, flags | IS_JOINED, event + uint64(1)
+    return bool(ends >> _LOW_BITS) or largest > 2 * _EVENT_BYTES
+
+
+@inline
+def further_bytes(word: uint64) -> uint64:
+    """The event's size, less one."""
+    return (word >> SIZE_SHIFT) & uint64(_EVENT_BYTES - 1)
+
+
+@inline
+def address_of(words: np.ndarray, high_bits: np.ndarray, event: uint64) -> uint64:
+    return words[event] >> ADDRESS_SHIFT | (uint64(high_bits[event]) << _LOW_BITS if len(high_bits) else uint64(0))
+
+
+@inline
+def _starts_fetch(word: uint64) -> uint64:
+    return uint64(word & (IS_FETCH | IS_JOINED) == IS_FETCH)
+
+
+@inline
+def _instructions(word: uint64) -> uint64:
+    return (word & MAX_REPEATS) + _starts_fetch(word)
+
+
+@inline
+def _starts_data(word: uint64) -> uint64:
+    return uint64(word & (IS_FETCH | IS_JOINED) == 0)
+
+
+class Parts(NamedTuple):
+    """A batch, cut where windows or periods begin."""
+
+    ends: np.ndarray  # where each part's events end
+    resumed: np.ndarray  # the fetch whose repeats the part begins with, as a word, or 0
+    data_accesses: np.ndarray
+
+
+class Tally:
+    """Running counts of a batch, from which it can be cut at any instruction or data access."""
+
+    def __init__(self, events: Events) -> None:
+        self._words = events.words
+        self._before = np.empty((len(events.words) // _STRIDE + 2, 2), np.int64)
+        self.instructions, self.data_accesses, self.bytes = _tally(events.words, self._before)
+
+    def cut(self, boundaries: range, counts_data: bool = False) -> Parts:
+        """A part begins at each boundary, which is the number of an instruction, or a data access, in this batch."""
+        count = len(boundaries) + 1
+        parts = Parts(np.empty(count, np.int64), np.zeros(count, uint64), np.empty(count, np.int64))
+        _cut(self._words, self._before, boundaries.start, boundaries.step, counts_data, *parts)
+        return parts
+
+
+@kernel
+def _tally(words: np.ndarray, before: np.ndarray) -> tuple[int, int, int]:
+    """Fill `before` with the instructions and data accesses before each stride. Returns their totals, and the bytes."""
+    instructions = data_accesses = further = 0
+    for stride in range(len(before)):
+        before[stride, 0], before[stride, 1] = instructions, data_accesses
+        some, packed = words[stride * _STRIDE : (stride + 1) * _STRIDE], uint64(0)
+        for i in range(len(some)):  # three sums in one, so that the loop is short
+            packed += (
+                _instructions(some[i]) + (_starts_data(some[i]) << uint64(16)) + (further_bytes(some[i]) << uint64(32))
+            )
+        instructions += np.int64(packed) & 0xFFFF
+        data_accesses += np.int64(packed) >> 16 & 0xFFFF
+        further += np.int64(packed) >> 32
+    return instructions, data_accesses, further + len(words)
+
+
+@kernel
+def _cut(
+    words: np.ndarray,
+    before: np.ndarray,
+    first: int,
+    step: int,
+    counts_data: bool,
+    ends: np.ndarray,
+    resumed: np.ndarray,
+    data_accesses: np.ndarray,
+) -> None:
+    event = instructions = data = data_in_parts = 0
+    for part in range(len(ends) - 1):
+        boundary = first + part * step
+        while before[event // _STRIDE + 1, int(counts_data)] <= boundary:
+            event = (event // _STRIDE + 1) * _STRIDE
+            instructions, data = before[event // _STRIDE, 0], before[event // _STRIDE, 1]
+        while True:
+            word = words[event]
+            more_instructions, more_data = np.int64(_instructions(word)), np.int64(_starts_data(word))
+            if (data + more_data if counts_data else instructions + more_instructions) > boundary:
+                break
+            event, instructions, data = event + 1, instructions + more_instructions, data + more_data
+        ends[part], data_so_far = event, data
+        if not counts_data and boundary >= instructions + np.int64(_starts_fetch(word)):  # it is one of the repeats
+            ends[part], data_so_far, fetch = event + 1, data + more_data, event
+            while not words[fetch] & IS_FETCH:
+                fetch -= 1
+            last_byte = (words[fetch] >> ADDRESS_SHIFT) + further_bytes(words[fetch])
+            resumed[part + 1] = last_byte << ADDRESS_SHIFT | IS_FETCH
+        data_accesses[part], data_in_parts = data_so_far - data_in_parts, data_so_far
+    ends[-1], data_accesses[-1] = len(words), before[-1, 1] - data_in_parts

@@ -1,0 +1,263 @@
+"""The misses of one address space in a hierarchy of caches: by label, level and cause, and by function over time."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from numpy import int64, uint32, uint64
+
+from perfcast.cache.curves import BINS, bin_of, curves_of, smallest_size
+from perfcast.cache.depths import join
+from perfcast.cache.events import Events, Tally
+from perfcast.cache.jit import kernel
+from perfcast.cache.levels import CAUSES, DATA_LEVEL, INSTRUCTION_LEVEL, TLB, Level
+from perfcast.cache.numbering import Numbering
+from perfcast.cache.sets import Sets
+from perfcast.cache.settings import MAX_LINES
+from perfcast.cache.stack import COLD, Stack, grown
+from perfcast.cache.thinning import MAX_SLOTS, Thinner, Thinning
+from perfcast.cache.vectors import MARKED, WORD, list_at_least, list_marked
+from perfcast.cache.visits import BOTH, DATA, INSTR, Stream, Visits
+from perfcast.cache.workers import ANY_ORDER, IN_ORDER, Workers
+
+PERIODS = 128
+_LINES_IN_BLOCK = 64
+_CONFLICT = CAUSES.index("conflict")  # which follows cold and capacity
+
+
+class LabelCounts(NamedTuple):
+    instructions: int
+    data_accesses: int
+    events: np.ndarray  # [label]
+    misses: np.ndarray  # [label, level, cause]
+    # The rest are as in ProcessCounts.
+    timeline: np.ndarray
+    period: int
+    curves: np.ndarray
+    curve_bytes: np.ndarray
+
+
+class _Scratch:
+    def __init__(self) -> None:
+        self.thinner, self.visits = Thinner(), Visits()
+        self.events = np.zeros(0, int64)  # by label, over all of this thread's batches
+        self.marks, self.passed = np.zeros(0, np.int8), np.zeros(0, uint32)  # the accesses that go to the next level
+
+
+def _numbering(line_bytes: int) -> Numbering:
+    too_many = f"the program touches more than {MAX_LINES:,} lines of {line_bytes} bytes: profile a smaller run"
+    return Numbering(_LINES_IN_BLOCK, MAX_LINES, too_many)
+
+
+class _Cache:
+    """One level, and the fully associative cache of its size that tells a conflict miss from a capacity miss."""
+
+    def __init__(self, level: Level, index: int) -> None:
+        self.level, self.index, self._stack = level, index, Stack()
+        self._sets = Sets([level.lines], level.ways) if level.sets > 1 else None
+
+    def visit(self, stream: Stream, bound: int, blocks: np.ndarray) -> None:
+        self._stack.visit(stream, bound)
+        if self._sets:
+            self._sets.visit(stream, blocks, _LINES_IN_BLOCK)
+            join(stream.accesses, stream.missed)
+        join(stream.accesses, stream.depths)
+        if not self._sets:
+            np.greater_equal(stream.depths, self.level.lines, out=stream.missed, casting="unsafe")
+
+
+class _FirstLevels:
+    """Those with one line size, which share a thinning."""
+
+    def __init__(self, caches: list[_Cache]) -> None:
+        levels = [cache.level for cache in caches]
+        self.caches, self.numbering = caches, _numbering(levels[0].line_bytes)
+        stretch = min(smallest_size(level.lines) for level in levels)  # D1's curves start there
+        slots = min([MAX_SLOTS, *(level.sets & -level.sets for level in levels if level.sets > 1)])
+        self.thinning = Thinning(levels[0].line_bytes, stretch, slots, is_unified=False)
+
+
+class HierarchyCounter:
+    def __init__(self, levels: Sequence[Level], functions: Callable[[], np.ndarray]) -> None:
+        """`functions` gives the number of each label's function, for all labels in the batches so far."""
+        caches = [_Cache(level, index) for index, level in enumerate(levels)]
+        first = [cache for cache in caches if not cache.level.is_unified]
+        self._first = [
+            _FirstLevels([cache for cache in first if cache.level.line_bytes == line_bytes])
+            for line_bytes in sorted({cache.level.line_bytes for cache in first})
+        ]
+        self._unified = [(cache, _numbering(cache.level.line_bytes)) for cache in caches if cache.level.is_unified]
+        self._data_level = next((level for level in levels if level.name == DATA_LEVEL), None)
+        self._shallowest = smallest_size(self._data_level.lines) if self._data_level else 0  # that the curves need
+        self._label_functions, self._labels, self._functions = functions, 0, 0
+        self._misses = np.zeros((0, len(levels), len(CAUSES)), int64)
+        self._timeline = np.zeros((0, PERIODS, len(levels)), int64)
+        self._depths = np.zeros((0, BINS), int64)  # by function, D1's accesses by how deep they are
+        self._instructions, self._data_accesses, self._period = 0, 0, 1
+
+    def count(self, batches: Iterable[Events], progress: Callable[[int], None] = lambda _: None) -> LabelCounts:
+        """`progress` is told each batch's instructions."""
+        steps = sum(1 + len(first.caches) for first in self._first) + len(self._unified)
+        with Workers(steps, _Scratch) as workers:
+            for events in batches:
+                tally = Tally(events)
+                functions = self._make_room(workers)
+                first_period, ends = self._advance(tally, workers)
+                workers.submit(partial(self._job, events, tally, functions, first_period, ends))
+                progress(tally.instructions)
+        self._make_room(workers)
+        events_by_label = np.zeros(self._labels, int64)
+        for scratch in workers.scratches:
+            events_by_label += grown(scratch.events, self._labels)[: self._labels]
+        periods = max(-(-(self._instructions or self._data_accesses) // self._period), 1)
+        return LabelCounts(
+            self._instructions,
+            self._data_accesses,
+            events_by_label,
+            self._misses[: self._labels],
+            self._timeline[: self._functions, :periods],
+            self._period,
+            *curves_of(self._depths[: self._functions], self._data_level),
+        )
+
+    def _make_room(self, workers: Workers[_Scratch]) -> np.ndarray:
+        functions = self._label_functions()
+        if len(functions) > self._labels:
+            self._functions = max(self._functions, int(functions[self._labels :].max()) + 1)
+            self._labels = len(functions)
+        if self._labels > len(self._misses) or self._functions > len(self._timeline):
+            workers.wait()
+            self._misses = grown(self._misses, self._labels)
+            self._timeline, self._depths = grown(self._timeline, self._functions), grown(self._depths, self._functions)
+        return functions
+
+    def _advance(self, tally: Tally, workers: Workers[_Scratch]) -> tuple[int, np.ndarray]:
+        """The period in which a batch starts, and where its periods end. They double in length as the run goes on."""
+        if tally.instructions and not self._instructions:  # data before the first instruction lies in period 0
+            self._merge_periods(PERIODS, workers)
+            self._period = 1
+        counts_data = not self._instructions + tally.instructions
+        start = self._data_accesses if counts_data else self._instructions
+        self._instructions += tally.instructions
+        self._data_accesses += tally.data_accesses
+        length = tally.data_accesses if counts_data else tally.instructions
+        factor = 1 << (max(start + length - 1, 0) // (PERIODS * self._period)).bit_length()
+        if factor > 1:
+            self._merge_periods(min(factor, PERIODS), workers)
+            self._period *= factor
+        first = max(start - 1, 0) // self._period  # data at the start of a batch belongs to the instruction before
+        return first, tally.cut(range((first + 1) * self._period - start, length, self._period), counts_data).ends
+
+    def _merge_periods(self, factor: int, workers: Workers[_Scratch]) -> None:
+        workers.wait()
+        _merge_periods(self._timeline[: self._functions], factor)
+
+    def _job(
+        self,
+        events: Events,
+        tally: Tally,
+        functions: np.ndarray,
+        first_period: int,
+        ends: np.ndarray,
+        scratch: _Scratch,
+    ) -> Iterator[bool]:
+        whole, visits, count = tally.cut(range(0)), scratch.visits, len(events.words)
+        scratch.events = grown(scratch.events, len(functions))
+        scratch.marks, scratch.passed = grown(scratch.marks, count + WORD), grown(scratch.passed, count)
+        _count_labels(events.labels, scratch.events)
+
+        def blame(cache: _Cache, stream: Stream) -> None:
+            listed = visits.spare()
+            missing = listed[: list_at_least(stream.missed, 1, listed)]
+            where = events.labels, functions, first_period, ends, cache.index, cache.level.lines
+            _blame(missing, stream.accesses, stream.depths, *where, self._misses, self._timeline)
+            if self._unified and cache.level.name != TLB and cache is not self._unified[-1][0]:
+                _pass_on(missing, stream.accesses, scratch.marks)
+            if cache.level is self._data_level:
+                deep = listed[: list_at_least(stream.depths, self._shallowest, listed)]
+                _count_depths(deep, stream.accesses, stream.depths, events.labels, functions, self._depths)
+
+        for first in self._first:
+            yield ANY_ORDER
+            visits.make_room(events, tally.bytes, first.thinning.line_bytes, 1)
+            scratch.thinner.thin(events, whole, first.thinning, visits)
+            yield IN_ORDER
+            first.numbering.number(*visits.lines_and_numbers())
+            bound, blocks = first.numbering.bound, first.numbering.blocks
+            visits.split()
+            for cache in first.caches:
+                yield IN_ORDER
+                stream = visits.stream(INSTR if cache.level.name == INSTRUCTION_LEVEL else DATA)
+                cache.visit(stream, bound, blocks)
+                blame(cache, stream)
+        for cache, numbering in self._unified:
+            yield ANY_ORDER
+            passed = scratch.passed[: list_marked(scratch.marks, count, scratch.passed)]
+            scratch.marks[:count] = 0
+            visits.make_room(events, tally.bytes, cache.level.line_bytes, 1)
+            visits.visit_each_touch(events, passed, whole.ends, cache.level.line_bytes)
+            yield IN_ORDER
+            numbering.number(*visits.lines_and_numbers())
+            stream = visits.stream(BOTH)
+            cache.visit(stream, numbering.bound, numbering.blocks)
+            blame(cache, stream)
+
+
+@kernel
+def _count_labels(labels: np.ndarray, counts: np.ndarray) -> None:
+    for i in range(len(labels)):
+        counts[labels[i]] += 1
+
+
+@kernel
+def _blame(
+    missing: np.ndarray,
+    accesses: np.ndarray,
+    depths: np.ndarray,
+    labels: np.ndarray,
+    functions: np.ndarray,
+    first_period: int,
+    ends: np.ndarray,
+    level: int,
+    lines: int,
+    misses: np.ndarray,
+    timeline: np.ndarray,
+) -> None:
+    part = uint64(0)
+    for i in range(len(missing)):
+        event, depth = uint64(accesses[missing[i]] >> 1), depths[missing[i]]
+        while event >= uint64(ends[part]):
+            part += uint64(1)
+        cause = _CONFLICT - (depth >= lines) - (depth == COLD)
+        misses[labels[event], uint64(level), uint64(cause)] += 1
+        timeline[functions[labels[event]], uint64(first_period) + part, uint64(level)] += 1
+
+
+@kernel
+def _pass_on(missing: np.ndarray, accesses: np.ndarray, marks: np.ndarray) -> None:
+    for i in range(len(missing)):
+        marks[uint64(accesses[missing[i]] >> 1)] = MARKED
+
+
+@kernel
+def _count_depths(
+    deep: np.ndarray,
+    accesses: np.ndarray,
+    depths: np.ndarray,
+    labels: np.ndarray,
+    functions: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    for i in range(len(deep)):
+        counts[functions[labels[uint64(accesses[deep[i]] >> 1)]], uint64(bin_of(depths[deep[i]]))] += 1
+
+
+@kernel
+def _merge_periods(timeline: np.ndarray, factor: int) -> None:
+    for function in range(len(timeline)):
+        for period in range(1, PERIODS):
+            for level in range(timeline.shape[2]):
+                if timeline[function, period, level]:  # pages of zeros are left untouched
+                    timeline[function, period // factor, level] += timeline[function, period, level]
+                    timeline[function, period, level] = 0

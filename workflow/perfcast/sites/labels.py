@@ -1,0 +1,90 @@
+"""From counts by label to counts by site.
+
+A label stands for one access at one site, after all that its parent stands for. An event's own access is thus that of
+its label's first ancestor, and the descendants are its repeats. Label 0 stands for nothing.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from perfcast.cache.hierarchy import LabelCounts
+from perfcast.cache.levels import CAUSES, FETCH, INSTRUCTION_LEVEL, KINDS, TLB, Level
+from perfcast.sites.counts import ProcessCounts, Site
+
+LABEL_FIELDS = 5
+PARENT, KIND, FUNCTION, FILE, LINE = range(LABEL_FIELDS)
+
+
+class Labels(NamedTuple):
+    table: np.ndarray  # [label, field]. A kind beyond KINDS is the rest of an access, which is not counted again.
+    functions: list[tuple[str, str]]  # object and name
+    files: list[str]
+
+
+def first_ancestors(table: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    ancestors, climbing = labels.copy(), np.arange(len(labels))
+    while len(climbing := climbing[table[ancestors[climbing], PARENT] != 0]):
+        ancestors[climbing] = table[ancestors[climbing], PARENT]
+    return ancestors
+
+
+def _executions(table: np.ndarray, events: np.ndarray) -> np.ndarray:
+    """How often each label's own access happened."""
+    totals, labels = np.zeros_like(events), np.flatnonzero(events)
+    counts = events[labels]
+    while len(labels):
+        np.add.at(totals, labels, counts)
+        parents = table[labels, PARENT]
+        labels, counts = parents[parents != 0], counts[parents != 0]
+    totals[0] = totals[table[:, KIND] >= len(KINDS)] = 0
+    return totals
+
+
+def _accesses(executions: np.ndarray, misses: np.ndarray, levels: Sequence[Level]) -> np.ndarray:
+    """By [site, kind, level], from the executions and each level's misses."""
+    accesses, passed_on = np.zeros_like(misses), np.zeros_like(executions)
+    is_fetch = np.arange(len(KINDS)) == FETCH
+    for index, level in sorted(enumerate(levels), key=lambda numbered: numbered[1].is_unified):
+        if level.is_unified:
+            accesses[..., index], passed_on = passed_on, misses[..., index]
+        else:
+            accesses[..., index] = executions * (is_fetch == (level.name == INSTRUCTION_LEVEL))
+            passed_on += misses[..., index] * (level.name != TLB)
+    return accesses
+
+
+def by_site(counts: LabelCounts, labels: Labels, levels: Sequence[Level], process: int, program: str) -> ProcessCounts:
+    table = labels.table[: len(counts.events)]
+    executions = _executions(table, counts.events)
+    run = np.flatnonzero(executions)
+    _, in_file = np.unique(table[run, FUNCTION].astype(np.int64) << 32 | table[run, FILE], return_inverse=True)
+    _, examples, site_of_run = np.unique(in_file << 32 | table[run, LINE], return_index=True, return_inverse=True)
+    described = table[run[examples]][:, [FUNCTION, FILE, LINE]]
+    sites = [Site(*labels.functions[function], labels.files[file], line) for function, file, line in described.tolist()]
+
+    rows = np.zeros(len(table), np.int64)  # of [site, kind]
+    rows[run] = site_of_run * len(KINDS) + table[run, KIND]
+    site_executions = np.zeros((len(sites), len(KINDS)), np.int64)
+    np.add.at(site_executions.reshape(-1), rows[run], executions[run])
+    misses = np.zeros((len(sites), len(KINDS), len(levels), len(CAUSES)), np.int64)
+    missing, cells = np.nonzero(counts.misses.reshape(len(table), -1))
+    places = rows[first_ancestors(table, missing)] * len(levels) * len(CAUSES) + cells
+    np.add.at(misses.reshape(-1), places, counts.misses.reshape(len(table), -1)[missing, cells])
+
+    used = np.unique(described[:, 0])
+    return ProcessCounts(
+        process,
+        program,
+        counts.instructions,
+        counts.data_accesses,
+        sites,
+        _accesses(site_executions, np.einsum("sklc->skl", misses), levels),
+        misses,
+        [labels.functions[function] for function in used.tolist()],
+        counts.timeline[used],
+        counts.period,
+        counts.curves[used],
+        counts.curve_bytes,
+    )
