@@ -16,7 +16,7 @@ from perfcast.cache.numbering import Numbering
 from perfcast.cache.sets import Sets
 from perfcast.cache.settings import MAX_LINES
 from perfcast.cache.stack import COLD, Stack, grown
-from perfcast.cache.thinning import MAX_SLOTS, Thinner, Thinning
+from perfcast.cache.thinning import Thinner, Thinning
 from perfcast.cache.vectors import MARKED, WORD, list_at_least, list_marked
 from perfcast.cache.visits import BOTH, DATA, INSTR, Stream, Visits
 from perfcast.cache.workers import ANY_ORDER, IN_ORDER, Workers
@@ -60,7 +60,7 @@ class _Cache:
     def visit(self, stream: Stream, bound: int, blocks: np.ndarray) -> None:
         self._stack.visit(stream, bound)
         if self._sets:
-            self._sets.visit(stream, blocks, _LINES_IN_BLOCK)
+            self._sets.visit(stream, bound, blocks)
             join(stream.accesses, stream.missed)
         join(stream.accesses, stream.depths)
         if not self._sets:
@@ -73,9 +73,9 @@ class _FirstLevels:
     def __init__(self, caches: list[_Cache]) -> None:
         levels = [cache.level for cache in caches]
         self.caches, self.numbering = caches, _numbering(levels[0].line_bytes)
-        stretch = min(smallest_size(level.lines) for level in levels)  # D1's curves start there
-        slots = min([MAX_SLOTS, *(level.sets & -level.sets for level in levels if level.sets > 1)])
-        self.thinning = Thinning(levels[0].line_bytes, stretch, slots, is_unified=False)
+        shapes = [(1, smallest_size(level.lines)) for level in levels]  # D1's curves start there
+        shapes += [(level.sets, level.ways) for level in levels if level.sets > 1]
+        self.thinning = Thinning.of(levels[0].line_bytes, shapes, is_unified=False)
 
 
 class HierarchyCounter:

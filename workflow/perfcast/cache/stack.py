@@ -136,13 +136,20 @@ def _rank_stamps(stamps: np.ndarray, dead: np.ndarray, dead_before: np.ndarray, 
 
 
 @kernel
-def _stamp(numbers: np.ndarray, ranks: np.ndarray, clock: int, stamps: np.ndarray, old: np.ndarray) -> None:
+def restamp(
+    numbers: np.ndarray, ranks: np.ndarray, clock: int, window_start: int, stamps: np.ndarray, old: np.ndarray
+) -> int:
+    """Give each visit's line its new stamp, and fill `old`. Returns how many lines are new to the window."""
     if stamps.nbytes > CACHED_BYTES:
         for i in range(len(numbers)):
             prefetch(stamps, int64(numbers[i]))
     for i in range(len(numbers)):
         number, stamp = numbers[i], clock + ranks[i]
         old[i], stamps[number] = stamps[number], stamp
+    fresh = uint32(0)
+    for i in range(len(numbers)):
+        fresh = uint32(fresh + uint32(old[i] <= uint32(window_start)))
+    return int64(fresh)
 
 
 @kernel
@@ -226,15 +233,14 @@ def _visit(
     for window in range(len(ends)):
         if window:
             state[_WINDOW_START] = clock + start - 1
-        window_start, new_lines = uint32(state[_WINDOW_START]), uint32(0)
+        fresh[window] = 0
         for first in range(start, ends[window], _BATCH):
             stop = min(first + _BATCH, ends[window])
             old, is_far = depths[first:stop], marks[1]
-            _stamp(numbers[first:stop], ranks[first:stop], clock, stamps, old)
+            fresh[window] += restamp(numbers[first:stop], ranks[first:], clock, state[_WINDOW_START], stamps, old)
             near_word = (clock + first - _NEAR_TICKS) >> 6
             near_start = uint32(near_word * WORD)
             for i in range(len(old)):
-                new_lines = uint32(new_lines + uint32(old[i] <= window_start))
                 is_far[i] = MARKED if old[i] < near_start else 0
                 near_stamps[i] = 0 if old[i] < near_start else uint32(old[i] - near_start + WORD)
             for word in range(state[_WORDS_IN_TREE], near_word):
@@ -247,5 +253,5 @@ def _visit(
                 _near(
                     old, near_stamps, clock + first - int64(near_start) + WORD, dead[near_word - 1 :], marks[0], scratch
                 )
-        fresh[window], start = new_lines, ends[window]
+        start = ends[window]
     state[_CLOCK] = clock + start

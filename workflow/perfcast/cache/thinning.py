@@ -1,183 +1,204 @@
 """Turn a batch's touches into far fewer visits, which miss exactly where the touches would.
 
-Touches are cut into stretches of at most as many visits as the smallest cache has lines. Within a stretch, a touch
-joins the visit of the latest touch that had its slot in a small table, if that was of the same line and kind.
+Touches are cut into stretches that are too short for any cache to evict a line that the stretch has touched. Within a
+stretch, a touch joins the visit of the latest touch that had its slot in a small table, if that was of the same line
+and kind. The touches that are left out hit. They can only make a line deeper that is touched twice between a visit's
+ends, and that line hits too.
 
-- In a fully associative cache, the touches that are left out hit, since the stretch has too few lines to evict theirs.
-  They can only make a line deeper that is touched twice between a visit's ends, and that line hits too.
-- For set-associative caches, all lines of a set share a slot. A touch that is left out is then at the front of its set.
+A cache with very few ways would end stretches too soon. All lines of one of its sets share a slot instead, so that a
+touch that is left out is at the front of its set.
 
-No state passes from one batch to the next, so any thread can thin any batch. The work goes a chunk at a time through
-loops that either vectorise or do very little for each touch.
+No state passes from one batch to the next, so any thread can thin any batch. The work goes a group of touches at a time
+through loops that either vectorise or do very little for each.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int16, int64, uint16, uint32, uint64
+from numpy import int16, int64, uint32, uint64
 
 from perfcast.cache.events import ADDRESS_SHIFT, IS_FETCH, IS_JOINED, KIND_SHIFT, Events, Parts, further_bytes
 from perfcast.cache.jit import inline, kernel
 from perfcast.cache.vectors import MARKED, WORD, aligned_zeros, lowest_bit, mask_below, popcount, prefetch
 from perfcast.cache.visits import ACCESSES, BOTH, DATA, INSTR, RANKS, RANKS_IN_KIND, Visits, access_code
 
-MAX_SLOTS = 1024
-_CHUNK = 4096  # touches
-_ROOM = _CHUNK + 512 + 2 * WORD  # for the event that fills the chunk, and a mask that starts at its last touch
-_GROUP = 256  # events that are linked at a time, in the hope that none spans lines
+_SLOTS = 1024  # for each kind
+_FEW_WAYS = 3
+_NO_LIMIT = 2**15
+_STEP = 32  # events that are turned into touches at a time, in the hope that none spans lines
+_GROUP = 256  # touches that are linked at a time
+_GROUP_ROOM = _GROUP + 512 + 2 * WORD  # for the event that fills the group, and a mask from its last touch
+_CHUNK = 2**15 - _GROUP_ROOM  # touches that are ranked at a time
+_AHEAD = 1024  # events between those that are prefetched and those in use
 # A touch is one word: its line's address << 16 | IS_FETCH | its place in the chunk.
 _PLACE = IS_FETCH - uint64(1)
 _NO_ACCESS = 2**32 - 1  # that of a resumed fetch, which can't miss
-_Rules = tuple[uint64, uint64, uint64]  # the shift from a word to its line, and masks for a slot's line and kind
 
 
 class Thinning(NamedTuple):
-    line_bytes: int
-    stretch: int  # visits in a stretch: at most the lines of each fully associative cache
-    slots: int  # a power of two that divides the sets of each set-associative cache
-    is_unified: bool  # whether some cache sees both fetches and data, which must then share slots
+    line_shift: uint64  # from a word to its line
+    slot_mask: uint64  # of a line
+    fetch_slots: uint64  # what a fetch adds to its slot
+    set_mask: uint64  # of a slot. Lines that share a set in some cache agree under it.
+    stretch: int  # the most visits in a stretch
+    ways: int  # the most in a stretch that may share a set
+
+    @classmethod
+    def of(cls, line_bytes: int, shapes: Sequence[tuple[int, int]], is_unified: bool) -> "Thinning":
+        """For caches with these sets and ways. `is_unified` says that one of them sees both fetches and data."""
+        stretch = min([_NO_LIMIT, *(ways for sets, ways in shapes if sets == 1)])
+        ways = min([_NO_LIMIT, *(ways for sets, ways in shapes if sets > 1)])
+        sets = min([_SLOTS, *(sets & -sets for sets, _ in shapes if sets > 1)])
+        slots, ways = (sets, _NO_LIMIT) if ways <= _FEW_WAYS else (_SLOTS, ways)
+        fetch_slots = 0 if is_unified else _SLOTS
+        masks = map(uint64, (line_bytes.bit_length() + 15, slots - 1, fetch_slots, sets - 1 | fetch_slots))
+        return cls(*masks, stretch, ways)  # type: ignore[call-arg]
+
+    @property
+    def line_bytes(self) -> int:
+        return 1 << int(self.line_shift - ADDRESS_SHIFT)
+
+
+class _Scratch(NamedTuple):
+    table: np.ndarray  # each slot's latest touch
+    in_set: np.ndarray  # each set's visits in this stretch
+    # For each touch of a group:
+    touches: np.ndarray
+    accesses: np.ndarray
+    ousted: np.ndarray  # the touch that had its slot
+    previous: np.ndarray  # 1 + that one's place if it was of the same line and kind, and otherwise negative
+    # For each touch of a chunk, and each WORD of them:
+    marks: np.ndarray
+    ranking: np.ndarray
 
 
 class Thinner:
     """The memory that one thread thins in."""
 
     def __init__(self) -> None:
-        self._scratch = (
-            aligned_zeros(2 * MAX_SLOTS, uint64),
-            aligned_zeros(_ROOM, uint64),
-            aligned_zeros(_ROOM, uint32),
-            aligned_zeros(2 * _ROOM, int16).reshape(2, -1),
-            aligned_zeros(_ROOM, np.int8),
-            aligned_zeros(4 * _ROOM // WORD, uint64),
-        )
+        by_slot = (aligned_zeros(2 * _SLOTS, kind) for kind in (uint64, int16))
+        by_touch = (aligned_zeros(_GROUP_ROOM, kind) for kind in (uint64, uint32, uint64, int16))
+        self._scratch = *by_slot, *by_touch, aligned_zeros(2**15, np.int8), aligned_zeros(4 * 2**15 // WORD, uint64)
 
     def thin(self, events: Events, parts: Parts, thinning: Thinning, visits: Visits) -> None:
-        line_bytes, stretch, slots, is_unified = thinning
-        if len(events.high_bits) or line_bytes * slots > 2**48:  # a touch's word has no room for such lines
+        if len(events.high_bits) or thinning.line_bytes * _SLOTS > 2**48:  # a touch's word has no room for such lines
             accesses = np.flatnonzero(events.words & IS_JOINED == 0).astype(uint32)
-            visits.visit_each_touch(events, accesses, parts.ends, line_bytes)
+            visits.visit_each_touch(events, accesses, parts.ends, thinning.line_bytes)
             return
-        rules = uint64(line_bytes.bit_length() + 15), uint64(slots - 1), uint64(0 if is_unified else MAX_SLOTS)
-        _thin(
-            events.words,
-            parts.ends,
-            parts.resumed,
-            rules,
-            min(stretch, _ROOM),
-            *self._scratch,
-            visits.lines,
-            visits.columns,
-            visits.ends,
-        )
+        output = visits.lines, visits.columns, visits.ends
+        _thin(events.words, parts.ends, parts.resumed, tuple(thinning), self._scratch, *output)
 
 
 @inline
-def _slot(word: uint64, rules: _Rules) -> uint64:
-    return word >> (rules[0] & uint64(63)) & rules[1] | word >> uint64(5) & rules[2]
-
-
-@kernel
-def _empty(table: np.ndarray, rules: _Rules) -> None:
-    """Give each slot a touch of one of its lines, at a place beyond every chunk."""
-    for line in range(rules[1] + uint64(1)):
-        for kind in (IS_FETCH, uint64(0)):
-            table[_slot(line << rules[0] | kind, rules)] = line << rules[0] | kind | _PLACE
+def _slot(word: uint64, thinning: Thinning) -> uint64:
+    return word >> (thinning.line_shift & uint64(63)) & thinning.slot_mask | word >> uint64(5) & thinning.fetch_slots
 
 
 @inline
-def _unspanned(words: np.ndarray, shift: uint64) -> int:
-    """How many of these events come before the first that spans lines."""
-    changed = uint64(0)
-    for i in range(len(words)):
-        changed |= words[i] ^ (words[i] + (further_bytes(words[i]) << ADDRESS_SHIFT))
-    first = uint64(len(words))
-    if changed >> shift:
-        for i in range(uint64(len(words))):
-            spans = (words[i] ^ (words[i] + (further_bytes(words[i]) << ADDRESS_SHIFT))) >> shift
-            first = min(first, i if spans else uint64(_GROUP))
-    return int64(first)
+def _last_byte(word: uint64) -> uint64:
+    return word + (further_bytes(word) << ADDRESS_SHIFT)
 
 
 @inline
-def _previous(touch: uint64, ousted: uint64) -> int16:
-    """The place of the ousted touch if it was of the same line and kind, or -1."""
-    return int16(ousted) & int16(_PLACE) if touch - ousted <= touch & _PLACE else int16(-1)
-
-
-@inline
-def _access(word: uint64, event: int) -> uint32:
+def _access(word: uint64, event: uint64) -> uint32:
     return access_code(uint32(uint32(event) - uint32(word & IS_JOINED != 0)), word)
 
 
 @kernel
-def _link(
-    words: np.ndarray,
-    event: int,
-    stop: int,
-    count: int,
-    rules: _Rules,
-    table: np.ndarray,
-    ousted: np.ndarray,
-    previous: np.ndarray,
-    accesses: np.ndarray,
+def _fill(
+    words: np.ndarray, event: int, stop: int, place: int, shift: uint64, touches: np.ndarray, accesses: np.ndarray
 ) -> tuple[int, int]:
-    """Pass touches through the table until the chunk is full. Returns the next event, and the count of touches."""
-    shift = rules[0] & uint64(63)
-    line_and_kind = uint64(2**64 - 1) << shift | IS_FETCH
-    while event < stop and count < _CHUNK:
-        group = words[event : min(event + min(_GROUP, _CHUNK - count), stop)]
-        plain, place = _unspanned(group, shift), uint64(count)
-        for ahead in range(0, plain, 8):
-            prefetch(words, event + 2 * _GROUP + ahead)
-        group_ousted, group_previous, group_accesses = ousted[count:], previous[count:], accesses[count:]
-        for i in range(uint64(plain)):
-            word = group[i]
-            slot = _slot(word, rules) if rules[2] else word >> shift & rules[1]
-            group_ousted[i] = table[slot]
-            table[slot] = (word & line_and_kind) + place + i
-        for i in range(uint64(plain)):
-            group_previous[i] = _previous((group[i] & line_and_kind) + place + i, group_ousted[i])
-            group_accesses[i] = _access(group[i], event + int64(i))
-        event, count = event + plain, count + plain
-        if plain < len(group):
-            word = words[event]
-            for line in range(word >> shift, ((word + (further_bytes(word) << ADDRESS_SHIFT)) >> shift) + uint64(1)):
-                touch = line << shift | word & IS_FETCH | uint64(count)
-                ousted[count], table[_slot(touch, rules)] = table[_slot(touch, rules)], touch
-                previous[count], accesses[count] = _previous(touch, ousted[count]), _access(word, event)
-                count += 1
-            event += 1
+    """Make a group of touches, whose places start at `place`. Returns the next event, and how many they are."""
+    one_line = uint64(1) << (shift & uint64(63))
+    line_and_kind, count = ~(one_line - uint64(1)) | IS_FETCH, 0
+    while event < stop and count < _GROUP:
+        for ahead in range(0, _STEP, 8):
+            prefetch(words, event + _AHEAD + ahead)
+        step, changed = min(_STEP, stop - event), uint64(0)
+        for i in range(uint64(step)):
+            word = words[uint64(event) + i]
+            touches[uint64(count) + i] = (word & line_and_kind) + uint64(place + count) + i
+            accesses[uint64(count) + i] = _access(word, uint64(event) + i)
+            changed |= word ^ _last_byte(word)
+        if changed < one_line:
+            event, count = event + step, count + step
+            continue
+        for _ in range(step):
+            word = words[uint64(event)]
+            touch, access = word & line_and_kind, _access(word, uint64(event))
+            further = ((_last_byte(word) & line_and_kind) - touch) >> (shift & uint64(63))
+            touch, at = touch + uint64(place + count), uint64(count)
+            touches[at], touches[at + uint64(1)] = touch, touch + one_line + uint64(1)  # needed or not, to save a branch
+            accesses[at] = accesses[at + uint64(1)] = access
+            event, count = event + 1, count + 1 + int64(further)
+            if further > uint64(1):
+                for i in range(further + uint64(1)):
+                    touches[at + i], accesses[at + i] = touch + i * (one_line + uint64(1)), access
+                break
     return event, count
 
 
 @kernel
-def _find_firsts(previous: np.ndarray, count: int, stretch: int, firsts: np.ndarray) -> int:
-    """List the touches that begin a visit, and say how many they are."""
+def _link(count: int, thinning: Thinning, scratch: _Scratch) -> None:
+    table, touches, ousted, previous = scratch.table, scratch.touches, scratch.ousted, scratch.previous
+    for i in range(uint64(count)):
+        ousted[i] = _slot(touches[i], thinning)
+    for i in range(uint64(count)):
+        slot = ousted[i]
+        ousted[i], table[slot] = table[slot], touches[i]
+    for i in range(uint64(count)):
+        previous[i] = min(ousted[i] ^ (touches[i] & ~_PLACE), _PLACE) + uint64(1)
     for i in range(WORD):
-        previous[uint64(count + i)] = _ROOM
-    start = place = listed = 0
-    room = stretch
-    while place < count:
-        mask = mask_below(previous, place, start)
-        taken = min(popcount(mask), room)
-        for _ in range(taken):
-            firsts[uint64(listed)] = place + lowest_bit(mask)
-            mask &= mask - uint64(1)
-            listed += 1
-        place += lowest_bit(mask)
-        start, room = (place, stretch) if mask else (start, room - taken)
-    return listed
+        previous[uint64(count + i)] = _PLACE
 
 
 @kernel
-def _find_lasts(firsts: np.ndarray, ousted: np.ndarray, rules: _Rules, table: np.ndarray, lasts: np.ndarray) -> None:
-    """A visit ends with the touch that its slot's next visit ousted. Going backwards also empties the table."""
-    for visit in range(len(firsts)):
-        lasts[visit] = ousted[uint16(firsts[visit])]
-    for back in range(uint64(len(firsts))):
-        visit = uint64(len(firsts) - 1) - back
-        slot = _slot(lasts[visit], rules)
-        lasts[visit], table[slot] = table[slot], lasts[visit]
+def _list_visits(
+    count: int,
+    place: int,
+    state: tuple[int, int, int],
+    thinning: Thinning,
+    scratch: _Scratch,
+    ousted: np.ndarray,
+    accesses: np.ndarray,
+) -> tuple[int, int, int]:
+    """For each touch of the group that begins a visit, list its access and the touch that it ousted.
+
+    `state` is the place at which the stretch starts, how many visits are listed, and how many will be when it is full.
+    """
+    (start, listed, limit), first, in_set = state, 0, scratch.in_set
+    while first < count:
+        mask = mask_below(scratch.previous, first, start + 1)
+        for _ in range(min(popcount(mask), limit - listed)):
+            i = uint64(first + lowest_bit(mask))
+            if thinning.ways < _NO_LIMIT:
+                cache_set = _slot(scratch.touches[i], thinning) & thinning.set_mask
+                if in_set[cache_set] == thinning.ways:
+                    break
+                in_set[cache_set] += 1
+            ousted[uint64(listed)], accesses[uint64(listed)] = scratch.ousted[i], scratch.accesses[i]
+            mask, listed = mask & (mask - uint64(1)), listed + 1
+        first += lowest_bit(mask)
+        start, limit = (place + first, listed + thinning.stretch) if mask else (start, limit)
+        if thinning.ways < _NO_LIMIT and mask:
+            _clear_sets(in_set, thinning)
+    return start, listed, limit
+
+
+@inline
+def _clear_sets(in_set: np.ndarray, thinning: Thinning) -> None:
+    for cache_set in range((thinning.set_mask & uint64(_SLOTS - 1)) + uint64(1)):
+        in_set[cache_set] = in_set[cache_set + uint64(_SLOTS)] = 0
+
+
+@kernel
+def _find_lasts(touches: np.ndarray, thinning: Thinning, table: np.ndarray) -> None:
+    """Replace what each visit ousted by its last touch, which its slot's next visit ousted. This empties the table."""
+    for back in range(uint64(len(touches))):
+        visit = uint64(len(touches) - 1) - back
+        slot = _slot(touches[visit], thinning)
+        touches[visit], table[slot] = table[slot], touches[visit]
 
 
 @kernel
@@ -188,12 +209,8 @@ def _mark_lasts(lasts: np.ndarray, count: int, fetches: int, total: int, marks: 
     """
     for visit in range(len(lasts)):
         marks[lasts[visit] & _PLACE] = np.int8(MARKED) - np.int8(lasts[visit] >> KIND_SHIFT & uint64(1))
-    for word in range((count + WORD - 1) // WORD):
-        at, of_fetches, of_all = (
-            uint64(4 * word),
-            mask_below(marks, word * WORD, MARKED),
-            mask_below(marks, word * WORD, 0),
-        )
+    for first in range(0, count, WORD):
+        of_fetches, of_all, at = mask_below(marks, first, MARKED), mask_below(marks, first, 0), uint64(first >> 4)
         ranking[at], ranking[at + uint64(1)] = of_fetches, of_all
         ranking[at + uint64(2)], ranking[at + uint64(3)] = fetches, total
         fetches, total = fetches + popcount(of_fetches), total + popcount(of_all)
@@ -219,36 +236,37 @@ def _thin(
     words: np.ndarray,
     event_ends: np.ndarray,
     resumed: np.ndarray,
-    rules: _Rules,
-    stretch: int,
-    table: np.ndarray,
-    ousted: np.ndarray,
-    touch_accesses: np.ndarray,
-    places: np.ndarray,
-    marks: np.ndarray,
-    ranking: np.ndarray,
+    rules: tuple,
+    arrays: tuple,
     lines: np.ndarray,
     columns: np.ndarray,
     ends: np.ndarray,
 ) -> None:
-    _empty(table, rules)
-    previous, firsts = places[0], places[1]
+    thinning, scratch, accesses = Thinning(*rules), _Scratch(*arrays), columns[ACCESSES]
+    shift = thinning.line_shift & uint64(63)
+    for line in range(thinning.slot_mask + uint64(1)):  # an empty slot has one of its lines, beyond every chunk
+        for kind in (IS_FETCH, uint64(0)):
+            scratch.table[_slot(line << shift | kind, thinning)] = line << shift | kind | _PLACE
     event = fetches = total = 0
     for part in range(len(event_ends)):
-        count = 0
-        if resumed[part]:
-            _, count = _link(resumed, part, part + 1, count, rules, table, ousted, previous, touch_accesses)
-            touch_accesses[0] = _NO_ACCESS
-        while count or event < event_ends[part]:
-            event, count = _link(words, event, event_ends[part], count, rules, table, ousted, previous, touch_accesses)
-            listed = _find_firsts(previous, count, stretch, firsts)
-            lasts, accesses = lines[total : total + listed], columns[ACCESSES, total:]
-            for visit in range(listed):
-                accesses[visit] = touch_accesses[uint16(firsts[visit])]
-            _find_lasts(firsts[:listed], ousted, rules, table, lasts)
-            fetches = _mark_lasts(lasts, count, fetches, total, marks, ranking)
-            _rank(lasts, ranking, columns[RANKS, total:], columns[RANKS_IN_KIND, total:])
-            for visit in range(listed):
-                lasts[visit] >>= rules[0] & uint64(63)
-            total, count = total + listed, 0
+        is_resuming, stop = resumed[part] != 0, event_ends[part]
+        while is_resuming or event < stop:
+            place, state = 0, (0, total, total + thinning.stretch)
+            _clear_sets(scratch.in_set, thinning)
+            while is_resuming or (event < stop and place < _CHUNK):
+                if is_resuming:
+                    _, count = _fill(resumed, part, part + 1, place, shift, scratch.touches, scratch.accesses)
+                    scratch.accesses[0], is_resuming = _NO_ACCESS, False
+                else:
+                    event, count = _fill(words, event, stop, place, shift, scratch.touches, scratch.accesses)
+                _link(count, thinning, scratch)
+                state = _list_visits(count, place, state, thinning, scratch, lines, accesses)
+                place += count
+            lasts = lines[total : state[1]]
+            _find_lasts(lasts, thinning, scratch.table)
+            fetches = _mark_lasts(lasts, place, fetches, total, scratch.marks, scratch.ranking)
+            _rank(lasts, scratch.ranking, columns[RANKS, total:], columns[RANKS_IN_KIND, total:])
+            for visit in range(len(lasts)):
+                lasts[visit] >>= shift
+            total += len(lasts)
         ends[INSTR, part], ends[DATA, part], ends[BOTH, part] = fetches, total - fetches, total

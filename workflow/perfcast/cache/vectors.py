@@ -153,32 +153,29 @@ def split_by_parity(
     return types.int64(codes, values, types.int64, odd, types.int64, even, types.int64), generate
 
 
-def _push_until(width: int) -> Any:
+def promoter(lanes: int) -> Any:
     @intrinsic
-    def push_until(_typing: Any, values: Any, _index: Any, _lanes: Any, _pushed: Any, _sought: Any) -> Any:
-        """Push a value onto the front of the `width` values at `index`, as far as the one that is sought.
+    def promote(_typing: Any, values: Any, _index: Any, _old: Any, _new: Any, _before: Any) -> Any:
+        """Among the falling uint32 values at `index`, put `new` in its place and take out `old`, or else the last.
 
-        Only the first few take part, those in the bit mask `lanes`. Returns the mask of those that were `sought`.
+        They may continue a list whose previous value is `before`. Otherwise that is `new`.
         """
 
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            array, index, lanes, pushed, sought = arguments
-            place, old = _vector_at(context, builder, values, array, index, width)
-            equal = builder.icmp_unsigned("==", old, _broadcast(builder, sought, old.type))
-            found = builder.and_(builder.zext(builder.bitcast(equal, ir.IntType(width)), lanes.type), lanes)
-            moving = builder.and_(builder.xor(found, builder.sub(found, lanes.type(1))), lanes)
-            order = old.type([width, *range(width - 1)])
-            shifted = builder.shuffle_vector(old, _broadcast(builder, pushed, old.type), order)
-            moves = builder.bitcast(builder.trunc(moving, ir.IntType(width)), equal.type)
-            builder.store(builder.select(moves, shifted, old), place, align=1)
-            return found
+            place, vector = _vector_at(context, builder, values, *arguments[:2], lanes)
+            old, new, before = (_broadcast(builder, value, vector.type) for value in arguments[2:])
+            shifted = builder.shuffle_vector(vector, before, vector.type([lanes, *range(lanes - 1)]))
+            moved = builder.select(builder.icmp_unsigned("<", new, shifted), new, shifted)
+            moved = builder.select(builder.icmp_unsigned(">=", vector, old), moved, vector.type(None))
+            # A last choice by a mask would become a masked store, from which the next load can't be forwarded.
+            signature = ir.FunctionType(vector.type, [vector.type] * 2)
+            greater = get_or_insert_function(builder.module, signature, f"llvm.umax.v{lanes}i32")
+            builder.store(builder.call(greater, [vector, moved]), place, align=1)
+            return context.get_dummy_value()
 
-        return types.int64(values, types.int64, types.int64, types.int64, types.int64), generate
+        return types.none(values, *[types.int64] * 4), generate
 
-    return push_until
-
-
-push_in_half, push_in_whole = _push_until(LANES // 2), _push_until(LANES)
+    return promote
 
 
 @intrinsic

@@ -9,12 +9,11 @@ from numpy import uint32
 
 from perfcast.cache.depths import count_misses
 from perfcast.cache.events import Events, Parts, Tally
-from perfcast.cache.jit import kernel
 from perfcast.cache.numbering import Numbering
 from perfcast.cache.sets import Sets
 from perfcast.cache.settings import STREAMS, CacheSettings
-from perfcast.cache.stack import COLD, Stack, grown
-from perfcast.cache.thinning import MAX_SLOTS, Thinner, Thinning
+from perfcast.cache.stack import COLD, Stack
+from perfcast.cache.thinning import Thinner, Thinning
 from perfcast.cache.visits import BOTH, DATA, INSTR, Stream, Visits
 from perfcast.cache.workers import ANY_ORDER, IN_ORDER, Workers
 from perfcast.cache.writer import Windows
@@ -34,20 +33,19 @@ class _Caches:
 
     def __init__(self, settings: CacheSettings, line_bytes: int) -> None:
         capacities = [size // line_bytes for size in settings.sizes(line_bytes)]
-        self._sets = Sets(capacities, settings.ways) if settings.ways else None
-        self._history = _LastWindows() if settings.ways else Stack()
+        self._caches = Sets(capacities, settings.ways) if settings.ways else Stack()
         # The last limit counts cold misses. Sets give the number of caches missed in place of a depth.
         limits = range(1, len(capacities) + 1) if settings.ways else capacities
         self._limits = np.array([min(limit, COLD) for limit in (*limits, COLD)], uint32)
 
     def count(self, stream: Stream, bound: int, blocks: np.ndarray, counts: np.ndarray) -> None:
         """Fill counts[window, what, cache size]. `bound` and `blocks` are the numbering's."""
-        fresh = self._history.visit(stream, bound)
-        if self._sets:
-            self._sets.visit(stream, blocks, bound // len(blocks))
-            np.maximum(stream.depths, stream.missed, out=stream.depths)
+        if isinstance(self._caches, Sets):
+            fresh, depths = self._caches.visit(stream, bound, blocks), stream.missed
+        else:
+            fresh, depths = self._caches.visit(stream, bound), stream.depths
         deep = np.zeros((len(stream.ends), len(self._limits)), np.int64)
-        count_misses(stream.accesses, stream.depths, stream.ends, self._limits, deep)
+        count_misses(stream.accesses, depths, stream.ends, self._limits, deep)
         counts[:, _MISSES], counts[:, _WORKING_SET], counts[:, _COLD_MISSES] = (
             deep[:, :-1],
             fresh[:, None],
@@ -64,39 +62,10 @@ def _numbering(settings: CacheSettings, line_bytes: int) -> Numbering:
     return Numbering(in_block, settings.max_lines, too_many)
 
 
-class _LastWindows:
-    """Takes a Stack's place where only working sets and cold misses are wanted of it. A depth is COLD or 0."""
-
-    def __init__(self) -> None:
-        self._windows, self._window = np.zeros(0, np.int64), 1
-
-    def visit(self, stream: Stream, bound: int) -> np.ndarray:
-        self._windows, fresh = grown(self._windows, bound), np.empty(len(stream.ends), np.int64)
-        _note_windows(stream.numbers, stream.ends, self._window, self._windows, stream.depths, fresh)
-        self._window += len(stream.ends) - 1
-        return fresh
-
-
-@kernel
-def _note_windows(
-    numbers: np.ndarray, ends: np.ndarray, first: int, windows: np.ndarray, depths: np.ndarray, fresh: np.ndarray
-) -> None:
-    start = 0
-    for part in range(len(ends)):
-        new_lines = 0
-        for i in range(np.uint64(start), np.uint64(ends[part])):
-            number = numbers[i]
-            last, windows[number] = windows[number], first + part
-            depths[i] = 0 if last else COLD
-            new_lines += last != first + part
-        fresh[part], start = new_lines, ends[part]
-
-
 def _thinning(settings: CacheSettings, line_bytes: int) -> Thinning:
     fewest_lines = settings.sizes(line_bytes)[0] // line_bytes
-    if settings.ways:
-        return Thinning(line_bytes, 2**31, min(fewest_lines // settings.ways, MAX_SLOTS), True)
-    return Thinning(line_bytes, fewest_lines, MAX_SLOTS, True)
+    ways = settings.ways or fewest_lines
+    return Thinning.of(line_bytes, [(fewest_lines // ways, ways)], is_unified=True)
 
 
 class WindowCounter:
