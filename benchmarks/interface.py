@@ -48,7 +48,7 @@ def commands(folder: Path) -> None:
 
 def _write_long_table(path: Path, rng: np.random.Generator) -> None:
     """Phases of different working sets, with noise in every count, at every default size."""
-    settings, sizes = CacheSettings(), np.array([size for *_, size in columns(CacheSettings())])
+    settings, sizes = CacheSettings(), np.array([size for *_, size in CacheSettings().columns()])
     image = {"process": 0, "program": "synthetic", "instructions": _WINDOWS * settings.window, "data_accesses": 1}
     facts = {"processes": [image], "stopped": None, "machine": machine.describe(), "tracer": "fast"}
     with miss_table(path, settings, facts) as writer:

@@ -22,12 +22,12 @@ extern Int VG_(safe_fd)(Int fd); /* moves fd out of the program's reach, and clo
 
 /* Generated code holds the cursor's address, so every ring is mapped over this one variable. */
 struct ring ring __attribute__((aligned(HEADER_BYTES)));
-ULong* slot_limit;
 
 static struct vki_sockaddr_un address = {.sun_family = VKI_AF_UNIX};
 static Int connection = -1;
 static Int child_connection = -1;
-static ULong slot_count, slots_sent;
+static ULong slot_count;
+static Bool copies_labels;
 static struct {
     XArray* bytes; /* kept for a forked child, which must publish them again */
     Word published;
@@ -75,12 +75,6 @@ static Int receive(void)
     return control.fd;
 }
 
-static void start_slot(void)
-{
-    ring.cursor = ring.slots[slots_sent % slot_count];
-    slot_limit = ring.cursor + SLOT_EVENTS - BLOCK_EVENTS;
-}
-
 static void map_ring(Bool is_forked)
 {
     Int memory = receive();
@@ -93,20 +87,36 @@ static void map_ring(Bool is_forked)
         tables[table].file = VG_(safe_fd)(receive());
         tables[table].published = 0;
     }
-    ring.first = ring.slots[0];
+    ring.cursor = ring.first = ring.stage;
     ring.is_forked = is_forked;
     VG_(strncpy)(ring.program, VG_(args_the_exename), sizeof ring.program - 1);
-    slots_sent = 0;
-    start_slot();
     send_length(0); /* says that the header is filled in, and the kernel adds who says so */
 }
 
-void channel_next_slot(void)
+static void copy(void* to, const void* from, SizeT bytes)
 {
-    send_length(ring.cursor - ring.slots[slots_sent % slot_count]);
-    if (++slots_sent >= slot_count)
+#ifdef VGA_amd64 /* This writes whole lines without reading them first. */
+    __asm__ volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(bytes) : : "memory");
+#else
+    VG_(memcpy)(to, from, bytes);
+#endif
+}
+
+void channel_flush(void)
+{
+    ULong count = ring.cursor - ring.stage, sent = ring.copied / SLOT_EVENTS, length = ring.copied % SLOT_EVENTS;
+    copy(ring.slots[sent % slot_count] + length, ring.stage, count * sizeof(ULong));
+    if (copies_labels)
+        copy(ring.labels[sent % slot_count] + length, ring.stage_labels, count * sizeof(UInt));
+    /* In this order, SIGKILL can lose a stage but not count it twice. */
+    *(ULong* volatile*)&ring.cursor = ring.stage;
+    *(volatile ULong*)&ring.copied += count;
+    if (length + count < SLOT_EVENTS - STAGE_EVENTS)
+        return;
+    send_length(length + count);
+    ring.copied = (sent + 1) * SLOT_EVENTS;
+    if (sent + 1 >= slot_count)
         receive();
-    start_slot();
 }
 
 void channel_define(enum table table, const void* bytes, Word count)
@@ -149,8 +159,9 @@ static void in_child(ThreadId thread)
     channel_publish();
 }
 
-void channel_open(const HChar* socket_name, Int slots)
+void channel_open(const HChar* socket_name, Int slots, Bool has_labels)
 {
+    copies_labels = has_labels;
     slot_count = slots;
     /* The leading zero byte makes it an abstract name, which leaves no file behind. */
     VG_(strncpy)(address.sun_path + 1, socket_name, sizeof address.sun_path - 2);

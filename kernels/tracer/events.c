@@ -38,8 +38,7 @@ typedef struct {
 /* An event whose code is written, and which may still gain repeats. */
 typedef struct {
     UChar low_byte;
-    UInt label;
-    IRConst *low_constant, *label_constant; /* in that code, or NULL once an exit has followed it */
+    IRConst* low_constant; /* in that code, or NULL once an exit has followed it */
     Long lines_before; /* for a fetch that only an exit made necessary, the lines since the fetch before; or NEVER */
 } Event;
 
@@ -48,6 +47,7 @@ static struct {
     IRExpr *cursor, *label_cursor; /* where events[0] goes */
     Event events[BLOCK_EVENTS];
     Int count, saved_count, total;
+    UInt label;       /* for the accesses since the latest exit */
     Addr line;        /* where the latest fetch ended */
     Long lines_since; /* the most lines of data that were touched since the latest fetch with an event */
 } block;
@@ -94,14 +94,14 @@ static void set_cursor(IRExpr* cursor)
     block.count = 0;
     if (event_settings.has_labels) { /* a label is half the size of an event */
         IRExpr* half = compute(Iop_Shr64, cursor, IRExpr_Const(IRConst_U8(1)));
-        block.label_cursor = compute(Iop_Add64, half, word((Addr)ring.labels - (Addr)ring.slots / 2));
+        block.label_cursor = compute(Iop_Add64, half, word((Addr)ring.stage_labels - (Addr)ring.stage / 2));
     }
 }
 
 static void make_room(void)
 {
-    IRExpr* limit = load(&slot_limit);
-    IRDirty* call = unsafeIRDirty_0_N(0, "channel_next_slot", VG_(fnptr_to_fnentry)(channel_next_slot), mkIRExprVec_0());
+    IRExpr* limit = word((Addr)&ring.stage[STAGE_EVENTS - BLOCK_EVENTS]);
+    IRDirty* call = unsafeIRDirty_0_N(0, "channel_flush", VG_(fnptr_to_fnentry)(channel_flush), mkIRExprVec_0());
     call->guard = assign(Ity_I1, IRExpr_Binop(Iop_CmpLT64U, limit, load(&ring.cursor)));
     call->mFx = Ifx_Modify;
     call->mAddr = word((Addr)&ring.cursor);
@@ -110,16 +110,18 @@ static void make_room(void)
     set_cursor(load(&ring.cursor));
 }
 
-static void write_label(Event* event)
+static void count_executions(UInt label, IRExpr* amount)
 {
-    event->label_constant = IRConst_U32(event->label);
-    if (event_settings.has_labels)
-        store(block.label_cursor, sizeof(UInt) * (event - block.events), IRExpr_Const(event->label_constant));
+    store(word((Addr)&ring.executions[label]), 0, compute(Iop_Add64, load(&ring.executions[label]), amount));
 }
 
-static UInt label_of(UInt parent, enum kind kind)
+/* One counter serves all the accesses between two exits, save those with a guard. */
+static void count_access(enum kind kind, IRExpr* guard)
 {
-    return event_settings.has_labels ? labels_number(parent, kind, instruction.site) : 0;
+    if (event_settings.has_labels && guard)
+        count_executions(labels_number(0, kind, instruction.site), assign(Ity_I64, IRExpr_Unop(Iop_1Uto64, guard)));
+    else if (event_settings.has_labels)
+        block.label = labels_number(block.label, kind, instruction.site);
 }
 
 /* The event is `bits`, together with the address if that is only known as the program runs. */
@@ -127,12 +129,16 @@ static Event* write_event(IRExpr* address, ULong bits, enum kind kind)
 {
     tl_assert(++block.total < BLOCK_EVENTS);
     Event* event = &block.events[block.count];
-    *event = (Event){bits & 0xff, label_of(0, kind), IRConst_U64(bits), NULL, NEVER};
+    *event = (Event){bits & 0xff, IRConst_U64(bits), NEVER};
     IRExpr* value = IRExpr_Const(event->low_constant);
     if (address)
         value = compute(Iop_Or64, compute(Iop_Shl64, address, IRExpr_Const(IRConst_U8(ADDRESS_SHIFT))), value);
-    store(block.cursor, sizeof(ULong) * block.count++, value);
-    write_label(event);
+    store(block.cursor, sizeof(ULong) * block.count, value);
+    if (event_settings.has_labels) {
+        IRExpr* label = IRExpr_Const(IRConst_U32(labels_number(0, kind, instruction.site)));
+        store(block.label_cursor, sizeof(UInt) * block.count, label);
+    }
+    block.count++;
     return event;
 }
 
@@ -144,17 +150,14 @@ static Int repeats(const Event* event)
 static void add_repeats(Event* event, Int more)
 {
     event->low_byte += more;
-    event->label = label_of(event->label, FETCH);
     if (!event->low_constant) {
         event->low_constant = IRConst_U8(event->low_byte);
         store(block.cursor, sizeof(ULong) * (event - block.events), IRExpr_Const(event->low_constant));
-        write_label(event);
     } else if (event->low_constant->tag == Ico_U8) {
         event->low_constant->Ico.U8 += more;
     } else {
         event->low_constant->Ico.U64 += more;
     }
-    event->label_constant->Ico.U32 = event->label;
 }
 
 static Addr line_of(Addr address)
@@ -189,6 +192,7 @@ static void write_fetch(Bool is_followed)
 {
     Addr first = line_of(instruction.address), last = line_of(instruction.address + instruction.size - 1);
     Long lines = data_lines();
+    count_access(FETCH, NULL);
     Bool can_repeat = first == block.line && last == block.line && block.count;
     if (can_repeat && is_followed && lines)
         take_back_fetch(lines);
@@ -201,7 +205,7 @@ static void write_fetch(Bool is_followed)
     event->lines_before = can_repeat ? block.lines_since : NEVER;
     if (first != last) { /* The reader would take longer over one event that spans lines. */
         Addr rest = (first + 1) * event_settings.line_bytes, size = instruction.address + instruction.size - rest;
-        write_event(NULL, rest << ADDRESS_SHIFT | IS_FETCH | (size - 1) << SIZE_SHIFT | IS_JOINED, REST_OF_ACCESS);
+        write_event(NULL, rest << ADDRESS_SHIFT | IS_FETCH | (size - 1) << SIZE_SHIFT | IS_JOINED, FETCH);
     }
     block.line = last;
     block.lines_since = 0;
@@ -210,6 +214,7 @@ static void write_fetch(Bool is_followed)
 /* An access with a guard is always written, but the cursor moves past it only if the guard holds. */
 static void write_access(const Access* access)
 {
+    count_access(access->is_write ? WRITE : READ, access->guard);
     write_event(access->address, (access->size - 1) << SIZE_SHIFT, access->is_write ? WRITE : READ);
     if (access->guard) {
         IRExpr *past = word(sizeof(ULong) * block.count), *back = word(sizeof(ULong) * (block.count - 1));
@@ -265,6 +270,9 @@ void events_exit(void)
     if (block.count != block.saved_count)
         store(word((Addr)&ring.cursor), 0, compute(Iop_Add64, block.cursor, word(sizeof(ULong) * block.count)));
     block.saved_count = block.count;
+    if (block.label)
+        count_executions(block.label, word(1));
+    block.label = 0;
     for (Int i = 0; i < block.count; i++)
         block.events[i].low_constant = NULL;
 }

@@ -9,6 +9,7 @@
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_debuginfo.h"
 #include "pub_tool_deduppoolalloc.h"
+#include "pub_tool_libcassert.h"
 #include "pub_tool_libcbase.h"
 #include "pub_tool_libcprint.h"
 #include "pub_tool_mallocfree.h"
@@ -72,6 +73,10 @@ UInt labels_number(UInt parent, enum kind kind, Site site)
     Label label = {parent, kind, site};
     labels = labels ? labels : new_pool();
     UInt number = VG_(allocFixedEltDedupPA)(labels, sizeof label, &label);
+    if (number == MAX_LABELS) {
+        VG_(umsg)("perfcast: lost count, as the program has run more code than a profile can hold\n");
+        VG_(exit)(1);
+    }
     if (number > count) {
         count = number;
         channel_define(LABELS, &label, sizeof label);

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later
  *
- * An event's label says which accesses it stands for, and at which source lines.
+ * A label stands for some accesses, each with its kind and source line. An event's label is for its own access.
  * workflow/perfcast/tracing/labels.py reads their definitions.
  */
 #pragma once
 
 #include "pub_tool_basics.h"
 
-enum kind { FETCH, READ, WRITE, REST_OF_ACCESS };
+enum kind { FETCH, READ, WRITE };
 
 typedef struct {
     UInt object, function, file; /* numbers of names, from 1 */

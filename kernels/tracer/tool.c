@@ -132,7 +132,7 @@ static void start(void)
 {
     if (!socket_name)
         VG_(fmsg_bad_option)("--socket", "This tool is started by `perfcast trace`.\n");
-    channel_open(socket_name, slots);
+    channel_open(socket_name, slots, event_settings.has_labels);
     if (file_log)
         files_open_log(file_log);
 }

@@ -35,7 +35,7 @@ def count(rng, accesses, kinds, levels):
     cuts = sorted(rng.choices(range(len(kinds) + 1), k=rng.choice([0, 9])))
     labels = TraceLabels("trace")
     batches = labels.labelled(map(records.part, [0, *cuts], [*cuts, len(kinds)]))
-    return by_site(HierarchyCounter(levels, labels.event_functions).count(batches), labels.labels(), levels, 0, "trace")
+    return by_site(HierarchyCounter(levels, labels.label_functions).count(batches), labels.labels(), levels, 0, "trace")
 
 
 def nonzero(counts, names):

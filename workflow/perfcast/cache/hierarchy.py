@@ -17,19 +17,19 @@ from perfcast.cache.sets import Sets
 from perfcast.cache.settings import MAX_LINES
 from perfcast.cache.stack import COLD, Stack, grown
 from perfcast.cache.thinning import Thinner, Thinning
-from perfcast.cache.vectors import MARKED, WORD, list_at_least, list_marked
+from perfcast.cache.vectors import MARKED, WORD, list_at_least, list_marked, prefetch
 from perfcast.cache.visits import BOTH, DATA, INSTR, Stream, Visits
 from perfcast.cache.workers import ANY_ORDER, IN_ORDER, Workers
 
 PERIODS = 128
 _LINES_IN_BLOCK = 64
+_AHEAD = 32  # misses between those whose labels are prefetched and those in use
 _CONFLICT = CAUSES.index("conflict")  # which follows cold and capacity
 
 
 class LabelCounts(NamedTuple):
     instructions: int
     data_accesses: int
-    events: np.ndarray  # [label]
     misses: np.ndarray  # [label, level, cause]
     # The rest are as in ProcessCounts.
     timeline: np.ndarray
@@ -41,7 +41,6 @@ class LabelCounts(NamedTuple):
 class _Scratch:
     def __init__(self) -> None:
         self.thinner, self.visits = Thinner(), Visits()
-        self.events = np.zeros(0, int64)  # by label, over all of this thread's batches
         self.marks, self.passed = np.zeros(0, np.int8), np.zeros(0, uint32)  # the accesses that go to the next level
 
 
@@ -54,17 +53,25 @@ class _Cache:
     """One level, and the fully associative cache of its size that tells a conflict miss from a capacity miss."""
 
     def __init__(self, level: Level, index: int) -> None:
-        self.level, self.index, self._stack = level, index, Stack()
+        self.level, self.index = level, index
         self._sets = Sets([level.lines], level.ways) if level.sets > 1 else None
+        # No miss is for capacity until more lines are touched than the level holds, so until then sets need no stack.
+        self._stack, self._footprint = None if self._sets and level.name != DATA_LEVEL else Stack(), 0
 
-    def visit(self, stream: Stream, bound: int, blocks: np.ndarray) -> None:
-        self._stack.visit(stream, bound)
+    def visit(self, stream: Stream, bound: int, blocks: np.ndarray) -> np.ndarray:
+        """Fill the stream's `missed`. Returns depths that tell the causes apart, and that are exact for D1."""
         if self._sets:
-            self._sets.visit(stream, bound, blocks)
+            if not self._stack and self._footprint + len(stream.numbers) > self.level.lines:
+                self._stack = Stack(self._sets.order_of_lines())
+            self._footprint += self._sets.visit(stream, bound, blocks)[0]
             join(stream.accesses, stream.missed)
+        if not self._stack:
+            return stream.missed
+        self._stack.visit(stream, bound)
         join(stream.accesses, stream.depths)
         if not self._sets:
             np.greater_equal(stream.depths, self.level.lines, out=stream.missed, casting="unsafe")
+        return stream.depths
 
 
 class _FirstLevels:
@@ -107,14 +114,10 @@ class HierarchyCounter:
                 workers.submit(partial(self._job, events, tally, functions, first_period, ends))
                 progress(tally.instructions)
         self._make_room(workers)
-        events_by_label = np.zeros(self._labels, int64)
-        for scratch in workers.scratches:
-            events_by_label += grown(scratch.events, self._labels)[: self._labels]
         periods = max(-(-(self._instructions or self._data_accesses) // self._period), 1)
         return LabelCounts(
             self._instructions,
             self._data_accesses,
-            events_by_label,
             self._misses[: self._labels],
             self._timeline[: self._functions, :periods],
             self._period,
@@ -163,20 +166,16 @@ class HierarchyCounter:
         scratch: _Scratch,
     ) -> Iterator[bool]:
         whole, visits, count = tally.cut(range(0)), scratch.visits, len(events.words)
-        scratch.events = grown(scratch.events, len(functions))
         scratch.marks, scratch.passed = grown(scratch.marks, count + WORD), grown(scratch.passed, count)
-        _count_labels(events.labels, scratch.events)
 
-        def blame(cache: _Cache, stream: Stream) -> None:
-            listed = visits.spare()
-            missing = listed[: list_at_least(stream.missed, 1, listed)]
-            where = events.labels, functions, first_period, ends, cache.index, cache.level.lines
-            _blame(missing, stream.accesses, stream.depths, *where, self._misses, self._timeline)
-            if self._unified and cache.level.name != TLB and cache is not self._unified[-1][0]:
-                _pass_on(missing, stream.accesses, scratch.marks)
-            if cache.level is self._data_level:
-                deep = listed[: list_at_least(stream.depths, self._shallowest, listed)]
-                _count_depths(deep, stream.accesses, stream.depths, events.labels, functions, self._depths)
+        def simulate(cache: _Cache, stream: Stream, bound: int, blocks: np.ndarray) -> None:
+            depths, level = cache.visit(stream, bound, blocks), cache.level
+            found = stream.accesses, depths, events.labels, functions, visits.spare()
+            is_last = not self._unified or level.name == TLB or cache is self._unified[-1][0]
+            passed, tables = scratch.marks[: 0 if is_last else count], (self._misses, self._timeline)
+            _blame(stream.missed, *found, first_period, ends, cache.index, level.lines, *tables, passed)
+            if level is self._data_level:
+                _count_depths(self._shallowest, *found, self._depths)
 
         for first in self._first:
             yield ANY_ORDER
@@ -188,9 +187,7 @@ class HierarchyCounter:
             visits.split()
             for cache in first.caches:
                 yield IN_ORDER
-                stream = visits.stream(INSTR if cache.level.name == INSTRUCTION_LEVEL else DATA)
-                cache.visit(stream, bound, blocks)
-                blame(cache, stream)
+                simulate(cache, visits.stream(INSTR if cache.level.name == INSTRUCTION_LEVEL else DATA), bound, blocks)
         for cache, numbering in self._unified:
             yield ANY_ORDER
             passed = scratch.passed[: list_marked(scratch.marks, count, scratch.passed)]
@@ -199,57 +196,51 @@ class HierarchyCounter:
             visits.visit_each_touch(events, passed, whole.ends, cache.level.line_bytes)
             yield IN_ORDER
             numbering.number(*visits.lines_and_numbers())
-            stream = visits.stream(BOTH)
-            cache.visit(stream, numbering.bound, numbering.blocks)
-            blame(cache, stream)
-
-
-@kernel
-def _count_labels(labels: np.ndarray, counts: np.ndarray) -> None:
-    for i in range(len(labels)):
-        counts[labels[i]] += 1
+            simulate(cache, visits.stream(BOTH), numbering.bound, numbering.blocks)
 
 
 @kernel
 def _blame(
-    missing: np.ndarray,
+    missed: np.ndarray,
     accesses: np.ndarray,
     depths: np.ndarray,
     labels: np.ndarray,
     functions: np.ndarray,
+    missing: np.ndarray,
     first_period: int,
     ends: np.ndarray,
     level: int,
     lines: int,
     misses: np.ndarray,
     timeline: np.ndarray,
+    passed: np.ndarray,
 ) -> None:
-    part = uint64(0)
-    for i in range(len(missing)):
+    """Count each miss, and mark its event in `passed` unless that is empty. `missing` is scratch."""
+    count, part = uint64(list_at_least(missed, 1, missing)), uint64(0)
+    for i in range(count):
+        prefetch(labels, int64(accesses[missing[min(i + uint64(_AHEAD), count - uint64(1))]] >> 1))
         event, depth = uint64(accesses[missing[i]] >> 1), depths[missing[i]]
         while event >= uint64(ends[part]):
             part += uint64(1)
-        cause = _CONFLICT - (depth >= lines) - (depth == COLD)
-        misses[labels[event], uint64(level), uint64(cause)] += 1
-        timeline[functions[labels[event]], uint64(first_period) + part, uint64(level)] += 1
-
-
-@kernel
-def _pass_on(missing: np.ndarray, accesses: np.ndarray, marks: np.ndarray) -> None:
-    for i in range(len(missing)):
-        marks[uint64(accesses[missing[i]] >> 1)] = MARKED
+        label, cause = labels[event], _CONFLICT - (depth >= lines) - (depth == COLD)
+        misses[label, uint64(level), uint64(cause)] += 1
+        timeline[functions[label], uint64(first_period) + part, uint64(level)] += 1
+        if len(passed):
+            passed[event] = MARKED
 
 
 @kernel
 def _count_depths(
-    deep: np.ndarray,
+    shallowest: int,
     accesses: np.ndarray,
     depths: np.ndarray,
     labels: np.ndarray,
     functions: np.ndarray,
+    deep: np.ndarray,
     counts: np.ndarray,
 ) -> None:
-    for i in range(len(deep)):
+    """`deep` is scratch."""
+    for i in range(list_at_least(depths, shallowest, deep)):
         counts[functions[labels[uint64(accesses[deep[i]] >> 1)]], uint64(bin_of(depths[deep[i]]))] += 1
 
 

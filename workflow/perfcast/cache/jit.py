@@ -13,7 +13,7 @@ from perfcast.layout import PACKAGE, build_folder
 
 # The kernels allocate nothing, so they need no reference counts, whose atomics would dominate their loops.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
-inline = njit(inline="always", **_OPTIONS)
+inline = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
 
 
 @cache

@@ -40,8 +40,23 @@ class Sets:
             self._renumber()
         fresh, block_shift = np.empty(len(stream.ends), int64), (bound // len(blocks)).bit_length() - 1
         visits = stream.numbers, stream.ranks, stream.ends, stream.missed, fresh
-        _visit(*visits, blocks, block_shift, self._state, self._stamps, self._sets, self._layout, self._shape, self._scratch)
+        _visit(
+            *visits,
+            blocks,
+            block_shift,
+            self._state,
+            self._stamps,
+            self._sets,
+            self._layout,
+            self._shape,
+            self._scratch,
+        )
         return fresh
+
+    def order_of_lines(self) -> np.ndarray:
+        """For each line's number, its place from 1 in the order of their latest visits, or 0."""
+        self._renumber()
+        return self._stamps
 
     def _renumber(self) -> None:
         live = np.sort(self._stamps[self._stamps != 0])
@@ -70,7 +85,7 @@ def _promote(sets: np.ndarray, front: int, room: int, old: int, new: int) -> Non
             before = last
 
 
-@kernel
+@inline
 def _visit_cache(
     old: np.ndarray,
     ranks: np.ndarray,
@@ -114,7 +129,12 @@ def _visit(
         fresh[window] = 0
         for first in range(start, ends[window], _BATCH):
             stop = min(first + _BATCH, ends[window])
-            some, some_ranks, some_missed, old = numbers[first:stop], ranks[first:], missed[first:], scratch[1, : stop - first]
+            some, some_ranks, some_missed, old = (
+                numbers[first:stop],
+                ranks[first:],
+                missed[first:],
+                scratch[1, : stop - first],
+            )
             fresh[window] += restamp(some, some_ranks, clock, state[_WINDOW_START], stamps, old)
             for i in range(len(some)):
                 block = uint64(some[i]) >> shift
@@ -122,7 +142,9 @@ def _visit(
                 places[i] = line % most_sets if most_sets & (most_sets - uint64(1)) else line & (most_sets - uint64(1))
                 some_missed[i] = 0
             for cache in range(len(layout)):
-                _visit_cache(old, some_ranks, clock, places, sets[layout[cache, 0] :], layout[cache, 1], shape, some_missed)
+                _visit_cache(
+                    old, some_ranks, clock, places, sets[layout[cache, 0] :], layout[cache, 1], shape, some_missed
+                )
             for i in range(len(some)):
                 some_missed[i] |= 0 if old[i] else COLD
         start = ends[window]

@@ -44,6 +44,7 @@ _FIRST_STAMP = _NEAR_TICKS + WORD  # so that 0, the stamp of a line never visite
 _TICKS_PER_LINE = 16  # so that renumbering costs a sixteenth of a step for each visit
 _MIN_TICKS, _MAX_TICKS = WORD * LANES**4, 2**31
 _CLOCK, _FOOTPRINT, _WINDOW_START, _WORDS_IN_TREE = range(4)
+_NO_LINES = np.zeros(0, uint32)
 
 
 def grown(values: np.ndarray, length: int) -> np.ndarray:
@@ -56,10 +57,13 @@ def grown(values: np.ndarray, length: int) -> np.ndarray:
 
 
 class Stack:
-    def __init__(self) -> None:
-        self._state = np.array([_FIRST_STAMP, 0, _FIRST_STAMP - 1, 0], int64)
-        self._stamps = np.zeros(0, uint32)
-        self._dead, self._tree = np.zeros(_MIN_TICKS // WORD, uint64), _empty_tree(_MIN_TICKS // WORD)
+    def __init__(self, order_of_lines: np.ndarray = _NO_LINES) -> None:
+        """It may start with lines on it: for each number, the line's place from 1 at the bottom, or 0."""
+        footprint = np.count_nonzero(order_of_lines)
+        self._state = np.array([_FIRST_STAMP + footprint, footprint, _FIRST_STAMP - 1, 0], int64)
+        self._stamps = np.where(order_of_lines, order_of_lines + (_FIRST_STAMP - 1), 0)
+        words = _words_for(len(order_of_lines), 0)
+        self._dead, self._tree = np.zeros(words, uint64), _empty_tree(words)
         self._scratch = (
             aligned_zeros(4 * _NEAR_ROOM, int16).reshape(4, -1),
             aligned_zeros(2 * _NEAR_ROOM, np.int8).reshape(2, -1),
@@ -91,13 +95,16 @@ class Stack:
 
     def _renumber(self, bound: int, visits: int) -> None:
         _rank_stamps(self._stamps[:bound], self._dead, np.empty(len(self._dead), uint32), self._state)
-        words = (
-            min(1 << max(bound * _TICKS_PER_LINE, 2 * (bound + visits + _NEAR_ROOM)).bit_length(), _MAX_TICKS) // WORD
-        )
+        words = _words_for(bound, visits)
         if words > len(self._dead):
             self._dead, self._tree = np.zeros(words, uint64), _empty_tree(words)
         else:
             self._dead[:] = self._tree[0][:] = 0
+
+
+def _words_for(bound: int, visits: int) -> int:
+    ticks = max(bound * _TICKS_PER_LINE, 2 * (bound + visits + _NEAR_ROOM), _MIN_TICKS - 1)
+    return min(1 << ticks.bit_length(), _MAX_TICKS) // WORD
 
 
 def _empty_tree(words: int) -> tuple[np.ndarray, np.ndarray]:
@@ -135,7 +142,7 @@ def _rank_stamps(stamps: np.ndarray, dead: np.ndarray, dead_before: np.ndarray, 
     state[_CLOCK], state[_WORDS_IN_TREE] = _FIRST_STAMP + state[_FOOTPRINT], 0
 
 
-@kernel
+@inline
 def restamp(
     numbers: np.ndarray, ranks: np.ndarray, clock: int, window_start: int, stamps: np.ndarray, old: np.ndarray
 ) -> int:
@@ -152,7 +159,7 @@ def restamp(
     return int64(fresh)
 
 
-@kernel
+@inline
 def _far(
     depths: np.ndarray, far: np.ndarray, footprint: int, dead: np.ndarray, tree: np.ndarray, levels: np.ndarray
 ) -> int:
@@ -183,7 +190,7 @@ def _far(
     return footprint
 
 
-@kernel
+@inline
 def _near(
     depths: np.ndarray, stamps: np.ndarray, now: int, dead: np.ndarray, marks: np.ndarray, scratch: np.ndarray
 ) -> None:

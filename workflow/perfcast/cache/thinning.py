@@ -27,7 +27,7 @@ _SLOTS = 1024  # for each kind
 _FEW_WAYS = 3
 _NO_LIMIT = 2**15
 _STEP = 32  # events that are turned into touches at a time, in the hope that none spans lines
-_GROUP = 256  # touches that are linked at a time
+_GROUP = 512  # touches that are linked at a time
 _GROUP_ROOM = _GROUP + 512 + 2 * WORD  # for the event that fills the group, and a mask from its last touch
 _CHUNK = 2**15 - _GROUP_ROOM  # touches that are ranked at a time
 _AHEAD = 1024  # events between those that are prefetched and those in use
@@ -105,7 +105,7 @@ def _access(word: uint64, event: uint64) -> uint32:
     return access_code(uint32(uint32(event) - uint32(word & IS_JOINED != 0)), word)
 
 
-@kernel
+@inline
 def _fill(
     words: np.ndarray, event: int, stop: int, place: int, shift: uint64, touches: np.ndarray, accesses: np.ndarray
 ) -> tuple[int, int]:
@@ -129,7 +129,10 @@ def _fill(
             touch, access = word & line_and_kind, _access(word, uint64(event))
             further = ((_last_byte(word) & line_and_kind) - touch) >> (shift & uint64(63))
             touch, at = touch + uint64(place + count), uint64(count)
-            touches[at], touches[at + uint64(1)] = touch, touch + one_line + uint64(1)  # needed or not, to save a branch
+            touches[at], touches[at + uint64(1)] = (
+                touch,
+                touch + one_line + uint64(1),
+            )  # needed or not, to save a branch
             accesses[at] = accesses[at + uint64(1)] = access
             event, count = event + 1, count + 1 + int64(further)
             if further > uint64(1):
@@ -139,7 +142,7 @@ def _fill(
     return event, count
 
 
-@kernel
+@inline
 def _link(count: int, thinning: Thinning, scratch: _Scratch) -> None:
     table, touches, ousted, previous = scratch.table, scratch.touches, scratch.ousted, scratch.previous
     for i in range(uint64(count)):
@@ -153,7 +156,7 @@ def _link(count: int, thinning: Thinning, scratch: _Scratch) -> None:
         previous[uint64(count + i)] = _PLACE
 
 
-@kernel
+@inline
 def _list_visits(
     count: int,
     place: int,
@@ -192,7 +195,7 @@ def _clear_sets(in_set: np.ndarray, thinning: Thinning) -> None:
         in_set[cache_set] = in_set[cache_set + uint64(_SLOTS)] = 0
 
 
-@kernel
+@inline
 def _find_lasts(touches: np.ndarray, thinning: Thinning, table: np.ndarray) -> None:
     """Replace what each visit ousted by its last touch, which its slot's next visit ousted. This empties the table."""
     for back in range(uint64(len(touches))):
@@ -201,7 +204,7 @@ def _find_lasts(touches: np.ndarray, thinning: Thinning, table: np.ndarray) -> N
         touches[visit], table[slot] = table[slot], touches[visit]
 
 
-@kernel
+@inline
 def _mark_lasts(lasts: np.ndarray, count: int, fetches: int, total: int, marks: np.ndarray, ranking: np.ndarray) -> int:
     """For each WORD of touches: which are last ones of fetches and of either kind, and how many of each precede them.
 
@@ -219,7 +222,7 @@ def _mark_lasts(lasts: np.ndarray, count: int, fetches: int, total: int, marks: 
     return fetches
 
 
-@kernel
+@inline
 def _rank(lasts: np.ndarray, ranking: np.ndarray, ranks: np.ndarray, ranks_in_kind: np.ndarray) -> None:
     for visit in range(len(lasts)):
         last = lasts[visit]

@@ -12,13 +12,14 @@ from numpy import int64, uint32, uint64
 
 from perfcast.cache.events import IS_FETCH, IS_JOINED, Events, address_of, further_bytes
 from perfcast.cache.jit import inline, kernel
-from perfcast.cache.vectors import LANES, WORD, split_by_parity
+from perfcast.cache.vectors import LANES, WORD, prefetch, split_by_parity
 
 INSTR, DATA, BOTH = range(3)  # the streams
 # Rows of Visits.columns. The first three of each stream make a Stream.
 NUMBERS, ACCESSES, RANKS, RANKS_IN_KIND = 0, 1, 2, 3
 _FIRST_ROWS = 4, 7, 0
 _DEPTHS, _MISSED, _ROWS = 10, 11, 12
+_AHEAD = 32  # accesses between those that are prefetched and those in use
 
 
 class Stream(NamedTuple):
@@ -98,23 +99,33 @@ def _visit_each_touch(
 ) -> None:
     accesses, ranks, ranks_in_kind = columns[ACCESSES], columns[RANKS], columns[RANKS_IN_KIND]
     shift, one = uint64(line_shift & 63), uint64(1)
-    listed = fetches = count = uint64(0)
+    listed = count = 0
     for part in range(len(event_ends)):
-        while listed < uint64(len(chosen)) and chosen[listed] < event_ends[part]:
-            event = uint64(chosen[listed])
+        stop = len(chosen) if part + 1 == len(event_ends) else listed
+        while stop < len(chosen) and chosen[stop] < event_ends[part]:
+            stop += 1
+        for i in range(uint64(listed), uint64(stop)):
+            prefetch(words, int64(chosen[min(i + uint64(_AHEAD), uint64(stop - 1))]))
+            event = uint64(chosen[i])
             code = access_code(uint32(event), words[event])
             while True:
                 address = address_of(words, high_bits, event)
                 line, last = address >> shift, (address + further_bytes(words[event])) >> shift
                 while True:
-                    lines[count], accesses[count], ranks[count] = line, code, count
-                    ranks_in_kind[count] = fetches if code & one else count - fetches
-                    fetches, count = fetches + (code & one), count + one
+                    lines[uint64(count)], accesses[uint64(count)] = line, code
+                    count += 1
                     if line == last:
                         break
                     line += one
                 event += one
                 if event == uint64(len(words)) or not words[event] & IS_JOINED:
                     break
-            listed += one
-        ends[INSTR, part], ends[DATA, part], ends[BOTH, part] = fetches, count - fetches, count
+        ends[BOTH, part], listed = count, stop
+    start = fetches = 0
+    for part in range(len(event_ends)):
+        for i in range(uint64(start), uint64(ends[BOTH, part])):
+            is_fetch = int64(accesses[i] & 1)
+            ranks[i], ranks_in_kind[i] = i, fetches if is_fetch else int64(i) - fetches
+            fetches += is_fetch
+        start = ends[BOTH, part]
+        ends[INSTR, part], ends[DATA, part] = fetches, start - fetches

@@ -10,6 +10,7 @@ from typing import Generic, Self, TypeVar
 from perfcast.system.machine import usable_cpus
 
 MAX_WORKERS = 8  # past this, the traced program or the busiest cache is the limit
+WAITING_BATCHES = 2
 _Scratch = TypeVar("_Scratch")
 # A job is a generator. Before a step that must see the batches in order, it yields; so it does after, if more follows.
 IN_ORDER, ANY_ORDER = True, False
@@ -18,19 +19,19 @@ Job = Callable[[_Scratch], Iterator[bool]]
 
 @cache
 def worker_count() -> int:
-    return min(usable_cpus(), MAX_WORKERS)
+    """One more than the CPUs, so that none idles while a thread waits for its turn."""
+    return min(usable_cpus() + (usable_cpus() > 1), MAX_WORKERS)
 
 
 def batches_held() -> int:
     """A batch must last until this many more have been taken."""
-    return worker_count() + 2
+    return worker_count() + WAITING_BATCHES
 
 
 class Workers(Generic[_Scratch]):
     """All jobs have the same number of ordered steps. Each waits for the same step of the job before."""
 
     def __init__(self, ordered_steps: int, new_scratch: Callable[[], _Scratch]) -> None:
-        self.scratches: list[_Scratch] = []  # one for each thread
         self._ordered_steps, self._new_scratch = ordered_steps, new_scratch
         self._threads, self._local = ThreadPoolExecutor(worker_count()), threading.local()
         self._running: deque[Future[None]] = deque()
@@ -53,7 +54,6 @@ class Workers(Generic[_Scratch]):
         try:
             if not hasattr(self._local, "scratch"):
                 self._local.scratch = self._new_scratch()
-                self.scratches.append(self._local.scratch)
             turns, has_turn = iter(earlier), False
             for is_in_order in job(self._local.scratch):
                 if has_turn:

@@ -1,7 +1,7 @@
 """From counts by label to counts by site.
 
-A label stands for one access at one site, after all that its parent stands for. An event's own access is thus that of
-its label's first ancestor, and the descendants are its repeats. Label 0 stands for nothing.
+A label stands for one access at one site, after all that its parent stands for. One counter can thus serve a
+whole run of code. The labels of events, and so of misses, have no parent. Label 0 stands for nothing.
 """
 
 from collections.abc import Sequence
@@ -18,27 +18,20 @@ PARENT, KIND, FUNCTION, FILE, LINE = range(LABEL_FIELDS)
 
 
 class Labels(NamedTuple):
-    table: np.ndarray  # [label, field]. A kind beyond KINDS is the rest of an access, which is not counted again.
+    table: np.ndarray  # [label, field]
+    executions: np.ndarray  # how often all that each label stands for has happened
     functions: list[tuple[str, str]]  # object and name
     files: list[str]
 
 
-def first_ancestors(table: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    ancestors, climbing = labels.copy(), np.arange(len(labels))
-    while len(climbing := climbing[table[ancestors[climbing], PARENT] != 0]):
-        ancestors[climbing] = table[ancestors[climbing], PARENT]
-    return ancestors
-
-
-def _executions(table: np.ndarray, events: np.ndarray) -> np.ndarray:
+def _executions(table: np.ndarray, executions: np.ndarray) -> np.ndarray:
     """How often each label's own access happened."""
-    totals, labels = np.zeros_like(events), np.flatnonzero(events)
-    counts = events[labels]
+    totals, labels = np.zeros_like(executions), np.flatnonzero(executions)
+    counts = executions[labels]
     while len(labels):
         np.add.at(totals, labels, counts)
         parents = table[labels, PARENT]
         labels, counts = parents[parents != 0], counts[parents != 0]
-    totals[0] = totals[table[:, KIND] >= len(KINDS)] = 0
     return totals
 
 
@@ -56,9 +49,10 @@ def _accesses(executions: np.ndarray, misses: np.ndarray, levels: Sequence[Level
 
 
 def by_site(counts: LabelCounts, labels: Labels, levels: Sequence[Level], process: int, program: str) -> ProcessCounts:
-    table = labels.table[: len(counts.events)]
-    executions = _executions(table, counts.events)
-    run = np.flatnonzero(executions)
+    table, executions = labels.table, _executions(labels.table, labels.executions)
+    by_label = counts.misses.reshape(len(counts.misses), -1)
+    missing, cells = np.nonzero(by_label)
+    run = np.union1d(np.flatnonzero(executions), missing)
     _, in_file = np.unique(table[run, FUNCTION].astype(np.int64) << 32 | table[run, FILE], return_inverse=True)
     _, examples, site_of_run = np.unique(in_file << 32 | table[run, LINE], return_index=True, return_inverse=True)
     described = table[run[examples]][:, [FUNCTION, FILE, LINE]]
@@ -69,9 +63,8 @@ def by_site(counts: LabelCounts, labels: Labels, levels: Sequence[Level], proces
     site_executions = np.zeros((len(sites), len(KINDS)), np.int64)
     np.add.at(site_executions.reshape(-1), rows[run], executions[run])
     misses = np.zeros((len(sites), len(KINDS), len(levels), len(CAUSES)), np.int64)
-    missing, cells = np.nonzero(counts.misses.reshape(len(table), -1))
-    places = rows[first_ancestors(table, missing)] * len(levels) * len(CAUSES) + cells
-    np.add.at(misses.reshape(-1), places, counts.misses.reshape(len(table), -1)[missing, cells])
+    places = rows[missing] * len(levels) * len(CAUSES) + cells
+    np.add.at(misses.reshape(-1), places, by_label[missing, cells])
 
     used = np.unique(described[:, 0])
     return ProcessCounts(

@@ -45,7 +45,7 @@ class _SiteRecording(Recording):
         from perfcast.cache.hierarchy import HierarchyCounter
         from perfcast.sites.labels import by_site
 
-        counts = HierarchyCounter(self._levels, labels.event_functions).count(batches, self._count)
+        counts = HierarchyCounter(self._levels, labels.label_functions).count(batches, self._count)
         self._processes.append(by_site(counts, labels.labels(), self._levels, process, name))
 
     def _load_engine(self) -> None:

@@ -11,19 +11,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from perfcast.cache.workers import batches_held
-from perfcast.tracing.tool import HEADER_BYTES, MAX_SLOTS, SLOT_EVENTS
+from perfcast.tracing.tool import HEADER_BYTES, MAX_LABELS, MAX_SLOTS, SLOT_EVENTS, SPARE_SLOTS, STAGE_EVENTS
 
 if TYPE_CHECKING:
     from perfcast.cache.events import Events
 
-_HEADER = struct.Struct("4Q4096s")
+_HEADER = struct.Struct("5Q4096s")
 _CREDENTIALS = struct.Struct("3i")  # process, user and group
-_LABELS_START = HEADER_BYTES + MAX_SLOTS * SLOT_EVENTS * 8
+_STAGE_LABELS_START = HEADER_BYTES + STAGE_EVENTS * 8
+_SLOTS_START = _STAGE_LABELS_START + STAGE_EVENTS * 4
+_LABELS_START = _SLOTS_START + MAX_SLOTS * SLOT_EVENTS * 8
+_EXECUTIONS_START = _LABELS_START + MAX_SLOTS * SLOT_EVENTS * 4
 
 
 def slot_count() -> int:
-    """Those that the engine holds, and two for the program to fill. More would only crowd the host's cache."""
-    return batches_held() + 1
+    """More would only crowd the host's cache."""
+    return batches_held() + SPARE_SLOTS
 
 
 class Channel:
@@ -33,7 +36,7 @@ class Channel:
         self._names, self._labels = os.memfd_create("perfcast-names"), os.memfd_create("perfcast-labels")
         memory = os.memfd_create("perfcast-ring")
         try:
-            os.ftruncate(memory, _LABELS_START + slot_count() * SLOT_EVENTS * 4)
+            os.ftruncate(memory, _EXECUTIONS_START + MAX_LABELS * 8)
             self._ring = mmap.mmap(memory, 0)
             with suppress(ConnectionError):
                 for file in (memory, self._names, self._labels):
@@ -55,7 +58,7 @@ class Channel:
 
     @property
     def in_exec(self) -> bool:
-        return bool(_HEADER.unpack_from(self._ring)[2])
+        return bool(_HEADER.unpack_from(self._ring)[3])
 
     def names(self) -> bytes:
         return os.pread(self._names, os.fstat(self._names).st_size, 0)
@@ -63,6 +66,10 @@ class Channel:
     def labels_from(self, offset: int) -> bytes:
         """The last label may not be whole yet."""
         return os.pread(self._labels, os.fstat(self._labels).st_size - offset, offset)
+
+    def executions(self, labels: int) -> bytes:
+        """How often the accesses of each of the first labels have happened, in 64 bits."""
+        return self._ring[_EXECUTIONS_START : _EXECUTIONS_START + 8 * labels]
 
     def batches(self) -> Iterator["Events"]:
         """The events that are still to come, until the image ends. Each batch lasts as long as the engine holds it."""
@@ -74,7 +81,7 @@ class Channel:
         from perfcast.cache.events import Events
 
         slots = slot_count()
-        words = np.frombuffer(self._ring, np.uint64, slots * SLOT_EVENTS, HEADER_BYTES).reshape(slots, -1)
+        words = np.frombuffer(self._ring, np.uint64, slots * SLOT_EVENTS, _SLOTS_START).reshape(slots, -1)
         labels = np.frombuffer(self._ring, np.uint32, slots * SLOT_EVENTS, _LABELS_START).reshape(slots, -1)
         for taken in count():
             if taken >= batches_held():
@@ -84,10 +91,15 @@ class Channel:
             if length is None:
                 break
             yield Events(words[slot, :length], labels=labels[slot, :length])
-        cursor, first, *_ = _HEADER.unpack_from(self._ring)
-        last_slot, length = divmod((cursor - first) // 8, SLOT_EVENTS)
-        if last_slot == slot:  # else it was killed after it sent a slot and before it began the next
-            yield Events(words[slot, :length], labels=labels[slot, :length])
+        cursor, first, copied, *_ = _HEADER.unpack_from(self._ring)
+        if copied // SLOT_EVENTS == taken:  # else it was killed after it sent a slot and before it began the next
+            length, staged = copied % SLOT_EVENTS, (cursor - first) // 8
+            yield Events(
+                np.concatenate([words[slot, :length], np.frombuffer(self._ring, np.uint64, staged, HEADER_BYTES)]),
+                labels=np.concatenate(
+                    [labels[slot, :length], np.frombuffer(self._ring, np.uint32, staged, _STAGE_LABELS_START)]
+                ),
+            )
 
     def _first_sender(self) -> int:
         """Its process id as the kernel gives it. The id that a process knows may be that of another PID namespace."""

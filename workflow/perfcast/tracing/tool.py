@@ -5,14 +5,17 @@ import re
 import subprocess
 from pathlib import Path
 
-from perfcast.cache.workers import MAX_WORKERS
+from perfcast.cache.workers import MAX_WORKERS, WAITING_BATCHES
 from perfcast.errors import PerfcastError
 from perfcast.layout import KERNELS
 from perfcast.toolchain.compiler import cached_build, compile_c
 from perfcast.toolchain.programs import valgrind_description, version
 
-MAX_SLOTS = MAX_WORKERS + 3
-SLOT_EVENTS = 2**18
+SPARE_SLOTS = 3  # for the program to fill, beyond those that the engine holds
+MAX_SLOTS = MAX_WORKERS + WAITING_BATCHES + SPARE_SLOTS
+SLOT_EVENTS = 2**19
+STAGE_EVENTS = 2**12
+MAX_LABELS = 2**24  # about one for each instruction and each access of the code that runs
 HEADER_BYTES = 2**16  # a whole page on every kernel, as Arm's may be 64 KiB
 
 _SOURCES = KERNELS / "tracer"
@@ -52,7 +55,8 @@ def _compile(variables: dict[str, str], folder: Path) -> None:
     arch, platform = variables["arch"], variables["platform"]
     archives = Path(variables["libdir"]) / "valgrind"
     arguments = [
-        *(f"-DMAX_SLOTS={MAX_SLOTS}", f"-DSLOT_EVENTS={SLOT_EVENTS}", f"-DHEADER_BYTES={HEADER_BYTES}"),
+        *(f"-DMAX_SLOTS={MAX_SLOTS}", f"-DSLOT_EVENTS={SLOT_EVENTS}", f"-DSTAGE_EVENTS={STAGE_EVENTS}"),
+        *(f"-DMAX_LABELS={MAX_LABELS}", f"-DHEADER_BYTES={HEADER_BYTES}"),
         *(f"-DVGA_{arch}", "-DVGO_linux", f"-DVGP_{arch}_linux", f"-DVGPV_{arch}_linux_vanilla"),
         *("-isystem", variables["includedir"], *map(os.fspath, sorted(_SOURCES.glob("*.c")))),
         # A tool runs without a C library, at an address that programs leave alone.
