@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from event_builder import batches_of, data_events, program_like, with_repeats
-from perfcast.cache import workers
+from perfcast.cache import events as events_module
+from perfcast.cache import sets, workers
 from perfcast.cache.settings import CacheSettings
 from perfcast.cache.writer import miss_table
 from perfcast.errors import PerfcastError
@@ -139,4 +140,30 @@ def test_lines_that_repeat_alternate_and_are_spanned(tmp_path, seed):
         window=rng.choice([9, 500]), line_bytes=64, cache_bytes=64 * size, ways=rng.choice([0, size])
     )
     table = run_engine(tmp_path / "t.parquet", as_traced(rng, accesses, settings, 2), settings)
+    assert_equals_plain(table, accesses, settings)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_stays_exact_in_pieces_and_when_the_clock_of_sets_runs_out(tmp_path, monkeypatch, seed):
+    monkeypatch.setattr(events_module, "_MOST_LINES", 900)
+    monkeypatch.setattr(sets, "_LAST_TICK", 1500)
+    rng = random.Random(seed)
+    accesses = [
+        access for each in program_like(rng, 4000) for access in [(True, 0x400000, 4)] * (rng.random() < 0.2) + [each]
+    ]
+    settings = CacheSettings(window=300, line_bytes=16, cache_bytes=[512, 8192], ways=[2, 8][seed % 2])
+    table = run_engine(tmp_path / "t.parquet", as_traced(rng, accesses, settings, 1), settings)
+    assert_equals_plain(table, accesses, settings)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_sets_that_just_fit_and_just_overflow(tmp_path, seed):
+    """Thinning must end a stretch at the touch that could evict a line of it, in whichever set."""
+    rng = random.Random(seed)
+    ways, accesses = (1, 3, 4, 8, 12, 20)[seed % 6], []
+    while len(accesses) < 40_000:
+        pool = [4 * line + rng.choice([0, 0, 0, 1]) for line in rng.sample(range(40), ways + rng.choice([0, 1, 3]))]
+        accesses += [(rng.random() < 0.2, 64 * line, 8) for line in rng.choices(pool, k=rng.randrange(300))]
+    settings = CacheSettings(window=7000, line_bytes=64, cache_bytes=[256 * ways, 512 * ways], ways=ways)
+    table = run_engine(tmp_path / "t.parquet", as_traced(rng, accesses, settings, 1), settings)
     assert_equals_plain(table, accesses, settings)

@@ -9,18 +9,20 @@ An event is one 64-bit word: address << 16 | IS_FETCH | (size - 1) << 6 | IS_JOI
 kernels/tracer/events.c writes the same words.
 """
 
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from numpy import uint32, uint64
 
-from perfcast.cache.jit import inline, kernel
+from perfcast.cache.jit import inline, kernel, signed
 
 MAX_SIZE = 4096  # bytes in one access
 SIZE_SHIFT, KIND_SHIFT, ADDRESS_SHIFT = uint64(6), uint64(15), uint64(16)
 MAX_REPEATS, IS_JOINED, IS_FETCH = uint64(31), uint64(32), uint64(1) << KIND_SHIFT
 _EVENT_BYTES = 512  # a larger access becomes several events
 _LOW_BITS = uint64(48)
+_MOST_LINES = 2**21  # in all the bytes of a batch, which bounds the memory for its touches
 _STRIDE = 256  # events that are counted together
 NO_HIGH_BITS, NO_LABELS = np.empty(0, np.uint16), np.empty(0, uint32)
 
@@ -70,7 +72,7 @@ def _pack(
             words[event] = address << ADDRESS_SHIFT | (size - uint64(1)) << SIZE_SHIFT | flags
             high_bits[event] = address >> _LOW_BITS
             address, rest, flags, event = address + size, rest - size, flags | IS_JOINED, event + uint64(1)
-    return bool(ends >> _LOW_BITS) or largest > 2 * _EVENT_BYTES
+    return bool(ends >> _LOW_BITS or largest > 2 * _EVENT_BYTES)
 
 
 @inline
@@ -123,6 +125,19 @@ class Tally:
         return parts
 
 
+def tallied(batches: Iterable[Events], line_bytes: int) -> Iterator[tuple[Events, Tally]]:
+    """The batches with their tallies. One whose accesses span too many lines comes in pieces."""
+    for events in batches:
+        tally = Tally(events)
+        if tally.bytes // line_bytes <= _MOST_LINES:
+            yield events, tally
+            continue
+        middle = len(events.words) // 2
+        start_bits = IS_FETCH if (events.words[middle:] & MAX_REPEATS).any() else uint64(0)  # repeats need their fetch
+        middle += int(np.argmax(events.words[middle:] & (start_bits | IS_JOINED) == start_bits))
+        yield from tallied([events.part(0, middle), events.part(middle, len(events.words))], line_bytes)
+
+
 @kernel
 def _tally(words: np.ndarray, before: np.ndarray) -> tuple[int, int, int]:
     """Fill `before` with the instructions and data accesses before each stride. Returns their totals, and the bytes."""
@@ -134,9 +149,9 @@ def _tally(words: np.ndarray, before: np.ndarray) -> tuple[int, int, int]:
             packed += (
                 _instructions(some[i]) + (_starts_data(some[i]) << uint64(16)) + (further_bytes(some[i]) << uint64(32))
             )
-        instructions += np.int64(packed) & 0xFFFF
-        data_accesses += np.int64(packed) >> 16 & 0xFFFF
-        further += np.int64(packed) >> 32
+        instructions += signed(packed) & 0xFFFF
+        data_accesses += signed(packed) >> 16 & 0xFFFF
+        further += signed(packed) >> 32
     return instructions, data_accesses, further + len(words)
 
 
@@ -159,12 +174,12 @@ def _cut(
             instructions, data = before[event // _STRIDE, 0], before[event // _STRIDE, 1]
         while True:
             word = words[event]
-            more_instructions, more_data = np.int64(_instructions(word)), np.int64(_starts_data(word))
+            more_instructions, more_data = signed(_instructions(word)), signed(_starts_data(word))
             if (data + more_data if counts_data else instructions + more_instructions) > boundary:
                 break
             event, instructions, data = event + 1, instructions + more_instructions, data + more_data
         ends[part], data_so_far = event, data
-        if not counts_data and boundary >= instructions + np.int64(_starts_fetch(word)):  # it is one of the repeats
+        if not counts_data and boundary >= instructions + signed(_starts_fetch(word)):  # it is one of the repeats
             ends[part], data_so_far, fetch = event + 1, data + more_data, event
             while not words[fetch] & IS_FETCH:
                 fetch -= 1

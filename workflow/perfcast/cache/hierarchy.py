@@ -7,15 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy import int64, uint32, uint64
 
+from perfcast.cache.arrays import grown
 from perfcast.cache.curves import BINS, bin_of, curves_of, smallest_size
 from perfcast.cache.depths import join
-from perfcast.cache.events import Events, Tally
-from perfcast.cache.jit import kernel
+from perfcast.cache.events import Events, Tally, tallied
+from perfcast.cache.jit import kernel, signed
 from perfcast.cache.levels import CAUSES, DATA_LEVEL, INSTRUCTION_LEVEL, TLB, Level
 from perfcast.cache.numbering import Numbering
 from perfcast.cache.sets import Sets
 from perfcast.cache.settings import MAX_LINES
-from perfcast.cache.stack import COLD, Stack, grown
+from perfcast.cache.stack import COLD, Stack
 from perfcast.cache.thinning import Thinner, Thinning
 from perfcast.cache.vectors import MARKED, WORD, list_at_least, list_marked, prefetch
 from perfcast.cache.visits import BOTH, DATA, INSTR, Stream, Visits
@@ -95,6 +96,7 @@ class HierarchyCounter:
             for line_bytes in sorted({cache.level.line_bytes for cache in first})
         ]
         self._unified = [(cache, _numbering(cache.level.line_bytes)) for cache in caches if cache.level.is_unified]
+        self._smallest_line = min(level.line_bytes for level in levels)
         self._data_level = next((level for level in levels if level.name == DATA_LEVEL), None)
         self._shallowest = smallest_size(self._data_level.lines) if self._data_level else 0  # that the curves need
         self._label_functions, self._labels, self._functions = functions, 0, 0
@@ -107,8 +109,7 @@ class HierarchyCounter:
         """`progress` is told each batch's instructions."""
         steps = sum(1 + len(first.caches) for first in self._first) + len(self._unified)
         with Workers(steps, _Scratch) as workers:
-            for events in batches:
-                tally = Tally(events)
+            for events, tally in tallied(batches, self._smallest_line):
                 functions = self._make_room(workers)
                 first_period, ends = self._advance(tally, workers)
                 workers.submit(partial(self._job, events, tally, functions, first_period, ends))
@@ -218,7 +219,7 @@ def _blame(
     """Count each miss, and mark its event in `passed` unless that is empty. `missing` is scratch."""
     count, part = uint64(list_at_least(missed, 1, missing)), uint64(0)
     for i in range(count):
-        prefetch(labels, int64(accesses[missing[min(i + uint64(_AHEAD), count - uint64(1))]] >> 1))
+        prefetch(labels, signed(accesses[missing[min(i + uint64(_AHEAD), count - uint64(1))]] >> 1))
         event, depth = uint64(accesses[missing[i]] >> 1), depths[missing[i]]
         while event >= uint64(ends[part]):
             part += uint64(1)

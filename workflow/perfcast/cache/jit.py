@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
 from llvmlite import binding
 from numba import config, njit
 from numba.core.caching import FunctionCache
@@ -14,6 +15,8 @@ from perfcast.layout import PACKAGE, build_folder
 # The kernels allocate nothing, so they need no reference counts, whose atomics would dominate their loops.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 inline = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+# numba keeps `int(x)` unsigned if x is, and makes a float of a signed and an unsigned number.
+signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 @cache

@@ -5,9 +5,9 @@ is its block's, followed by its place in the block, so the hash table is small a
 """
 
 import numpy as np
-from numpy import int64, uint32, uint64
+from numpy import uint32, uint64
 
-from perfcast.cache.jit import inline, kernel
+from perfcast.cache.jit import inline, kernel, signed
 from perfcast.cache.vectors import CACHED_BYTES, popcount, prefetch
 from perfcast.errors import PerfcastError
 
@@ -93,9 +93,9 @@ def _number(
             entries[i] = _first_entry(table, chunk[i] >> shift)
         if table.nbytes > CACHED_BYTES // 4:
             for i in range(len(chunk)):
-                prefetch(table, int64(entries[i]))
+                prefetch(table, signed(entries[i]))
             for i in range(len(chunk)):
-                prefetch(blocks, int64(table[entries[i]]))
+                prefetch(blocks, signed(table[entries[i]]))
         for i in range(uint64(len(chunk))):
             block, index = chunk[i] >> shift, table[entries[i]]
             if blocks[index] != block or not index:

@@ -7,9 +7,10 @@ lines, latest first, so a line is in it exactly if its stamp is no earlier than 
 import numpy as np
 from numpy import int64, uint32, uint64
 
-from perfcast.cache.jit import inline, kernel
-from perfcast.cache.stack import COLD, grown, restamp
-from perfcast.cache.vectors import CACHED_BYTES, LANES, aligned_zeros, prefetch, promoter
+from perfcast.cache.arrays import aligned_zeros, grown
+from perfcast.cache.jit import inline, kernel, signed
+from perfcast.cache.stack import COLD, restamp
+from perfcast.cache.vectors import CACHED_BYTES, LANES, prefetch, promoter
 from perfcast.cache.visits import Stream
 
 _BATCH = 512
@@ -78,7 +79,7 @@ def _promote(sets: np.ndarray, front: int, room: int, old: int, new: int) -> Non
     else:
         before = new
         for first in range(front, front + room, LANES):
-            last = int64(sets[uint64(first + LANES - 1)])
+            last = signed(sets[uint64(first + LANES - 1)])
             _promote_in_whole(sets, first, old, new, before)
             if last <= old:
                 break
@@ -101,7 +102,7 @@ def _visit_cache(
         for i in range(len(old)):
             prefetch(sets, (places[i] & mask) * room)
     for i in range(len(old)):
-        front, stamp = (places[i] & mask) * room, int64(old[i])
+        front, stamp = (places[i] & mask) * room, signed(old[i])
         missed[i] += stamp < sets[uint64(front + ways - 1)]
         _promote(sets, front, room, stamp, clock + ranks[i])
 

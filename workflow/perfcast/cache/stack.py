@@ -18,7 +18,8 @@ When the clock runs out, live stamps are renumbered from the start. Memory thus 
 import numpy as np
 from numpy import int16, int64, uint32, uint64
 
-from perfcast.cache.jit import inline, kernel
+from perfcast.cache.arrays import aligned_zeros, grown
+from perfcast.cache.jit import inline, kernel, signed
 from perfcast.cache.vectors import (
     CACHED_BYTES,
     LANES,
@@ -26,7 +27,6 @@ from perfcast.cache.vectors import (
     RUN,
     WORD,
     add_after,
-    aligned_zeros,
     count_greater_before,
     list_marked,
     mask_below,
@@ -45,15 +45,6 @@ _TICKS_PER_LINE = 16  # so that renumbering costs a sixteenth of a step for each
 _MIN_TICKS, _MAX_TICKS = WORD * LANES**4, 2**31
 _CLOCK, _FOOTPRINT, _WINDOW_START, _WORDS_IN_TREE = range(4)
 _NO_LINES = np.zeros(0, uint32)
-
-
-def grown(values: np.ndarray, length: int) -> np.ndarray:
-    """With at least that many rows. Pages of zeros are left untouched, so they take no memory."""
-    if length <= len(values):
-        return values
-    larger = np.zeros((length + length // 2, *values.shape[1:]), values.dtype)
-    np.copyto(larger[: len(values)], values, where=values != 0)
-    return larger
 
 
 class Stack:
@@ -137,7 +128,7 @@ def _rank_stamps(stamps: np.ndarray, dead: np.ndarray, dead_before: np.ndarray, 
         dead_before[word], total = total, total + popcount(dead[word])
     for i in range(len(stamps)):
         if stamps[i] != 0:
-            stamps[i] = _renumbered(dead, dead_before, int64(stamps[i]))
+            stamps[i] = _renumbered(dead, dead_before, signed(stamps[i]))
     state[_WINDOW_START] = _renumbered(dead, dead_before, state[_WINDOW_START])
     state[_CLOCK], state[_WORDS_IN_TREE] = _FIRST_STAMP + state[_FOOTPRINT], 0
 
@@ -149,14 +140,14 @@ def restamp(
     """Give each visit's line its new stamp, and fill `old`. Returns how many lines are new to the window."""
     if stamps.nbytes > CACHED_BYTES:
         for i in range(len(numbers)):
-            prefetch(stamps, int64(numbers[i]))
+            prefetch(stamps, signed(numbers[i]))
     for i in range(len(numbers)):
         number, stamp = numbers[i], clock + ranks[i]
         old[i], stamps[number] = stamps[number], stamp
     fresh = uint32(0)
     for i in range(len(numbers)):
         fresh = uint32(fresh + uint32(old[i] <= uint32(window_start)))
-    return int64(fresh)
+    return signed(fresh)
 
 
 @inline
@@ -166,12 +157,12 @@ def _far(
     """Replace the listed visits' old stamps by depths. Returns the footprint after them."""
     if dead.nbytes > CACHED_BYTES // 4:
         for listed in range(len(far)):
-            prefetch(dead, int64(depths[uint64(far[listed])] >> 6))
-            prefetch(tree, int64(depths[uint64(far[listed])] >> 6))
-    low = int64(0), levels[1], levels[2], levels[3]
+            prefetch(dead, signed(depths[uint64(far[listed])] >> 6))
+            prefetch(tree, signed(depths[uint64(far[listed])] >> 6))
+    low = signed(0), levels[1], levels[2], levels[3]
     for listed in range(len(far)):
         i = uint64(far[listed])
-        stamp = int64(depths[i])
+        stamp = signed(depths[i])
         if stamp == 0:
             footprint += 1
             depths[i] = COLD
@@ -208,7 +199,7 @@ def _near(
         count_greater_before(stamps, first, within)
         run, run_stamps = depths[first : first + RUN], stamps[first : first + RUN]
         for i in range(len(run)):
-            stamp = int64(np.uint16(run_stamps[i]))
+            stamp = signed(np.uint16(run_stamps[i]))
             within[i] += dead_after[uint64(stamp >> 6)] - _dead_through(dead, stamp)
             marks[uint64(stamp)] = MARKED
         tick = int16(now + first - 1)
@@ -258,7 +249,12 @@ def _visit(
             state[_FOOTPRINT] = _far(old, far[:listed], state[_FOOTPRINT], dead, tree, levels)
             if listed < len(old):
                 _near(
-                    old, near_stamps, clock + first - int64(near_start) + WORD, dead[near_word - 1 :], marks[0], scratch
+                    old,
+                    near_stamps,
+                    clock + first - signed(near_start) + WORD,
+                    dead[near_word - 1 :],
+                    marks[0],
+                    scratch,
                 )
         start = ends[window]
     state[_CLOCK] = clock + start

@@ -16,11 +16,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int16, int64, uint32, uint64
+from numpy import int16, uint32, uint64
 
+from perfcast.cache.arrays import aligned_zeros
 from perfcast.cache.events import ADDRESS_SHIFT, IS_FETCH, IS_JOINED, KIND_SHIFT, Events, Parts, further_bytes
-from perfcast.cache.jit import inline, kernel
-from perfcast.cache.vectors import MARKED, WORD, aligned_zeros, lowest_bit, mask_below, popcount, prefetch
+from perfcast.cache.jit import inline, kernel, signed
+from perfcast.cache.vectors import MARKED, WORD, lowest_bit, mask_below, popcount, prefetch
 from perfcast.cache.visits import ACCESSES, BOTH, DATA, INSTR, RANKS, RANKS_IN_KIND, Visits, access_code
 
 _SLOTS = 1024  # for each kind
@@ -52,8 +53,8 @@ class Thinning(NamedTuple):
         sets = min([_SLOTS, *(sets & -sets for sets, _ in shapes if sets > 1)])
         slots, ways = (sets, _NO_LIMIT) if ways <= _FEW_WAYS else (_SLOTS, ways)
         fetch_slots = 0 if is_unified else _SLOTS
-        masks = map(uint64, (line_bytes.bit_length() + 15, slots - 1, fetch_slots, sets - 1 | fetch_slots))
-        return cls(*masks, stretch, ways)  # type: ignore[call-arg]
+        shift, set_mask = line_bytes.bit_length() - 1 + int(ADDRESS_SHIFT), sets - 1 | fetch_slots
+        return cls(uint64(shift), uint64(slots - 1), uint64(fetch_slots), uint64(set_mask), stretch, ways)
 
     @property
     def line_bytes(self) -> int:
@@ -134,7 +135,7 @@ def _fill(
                 touch + one_line + uint64(1),
             )  # needed or not, to save a branch
             accesses[at] = accesses[at + uint64(1)] = access
-            event, count = event + 1, count + 1 + int64(further)
+            event, count = event + 1, count + 1 + signed(further)
             if further > uint64(1):
                 for i in range(further + uint64(1)):
                     touches[at + i], accesses[at + i] = touch + i * (one_line + uint64(1)), access
@@ -227,8 +228,8 @@ def _rank(lasts: np.ndarray, ranking: np.ndarray, ranks: np.ndarray, ranks_in_ki
     for visit in range(len(lasts)):
         last = lasts[visit]
         at, earlier = (last & _PLACE) >> uint64(6) << uint64(2), (uint64(1) << (last & uint64(63))) - uint64(1)
-        ranks_in_kind[visit] = int64(ranking[at + uint64(2)]) + popcount(ranking[at] & earlier)
-        ranks[visit] = int64(ranking[at + uint64(3)]) + popcount(ranking[at + uint64(1)] & earlier)
+        ranks_in_kind[visit] = signed(ranking[at + uint64(2)]) + popcount(ranking[at] & earlier)
+        ranks[visit] = signed(ranking[at + uint64(3)]) + popcount(ranking[at + uint64(1)] & earlier)
     for visit in range(len(lasts)):
         fetches = ranks_in_kind[visit]
         ranks_in_kind[visit] = fetches if lasts[visit] & IS_FETCH else uint32(ranks[visit] - fetches)

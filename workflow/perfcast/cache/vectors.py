@@ -17,13 +17,6 @@ RUN = 128  # values that `count_greater_before` compares
 CACHED_BYTES = 2**21  # a larger table misses in the host's cache often enough to repay prefetching
 
 
-def aligned_zeros(length: int, kind: type) -> np.ndarray:
-    """They start a line of the host's cache, so that no vector of them straddles two."""
-    size = np.dtype(kind).itemsize
-    spare = np.zeros(length + 64 // size, kind)
-    return spare[-spare.ctypes.data % 64 // size :][:length]
-
-
 def _vector_at(context: Any, builder: Any, array_type: Any, array: Any, index: Any, lanes: int) -> Any:
     data = context.make_array(array_type)(context, builder, array).data
     vector = ir.VectorType(ir.IntType(array_type.dtype.bitwidth), lanes)
@@ -76,7 +69,7 @@ def mask_below(_typing: Any, values: Any, _index: Any, _bound: Any) -> Any:
     """A bit for each of the WORD values from `index`, set if the value is below `bound`."""
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-        _, vector = _vector_at(context, builder, values, *arguments[:2], WORD)
+        _, vector = _vector_at(context, builder, values, arguments[0], arguments[1], WORD)
         compare = builder.icmp_signed if values.dtype.signed else builder.icmp_unsigned
         below = compare("<", vector, _broadcast(builder, arguments[2], vector.type))
         return builder.bitcast(below, ir.IntType(WORD))
@@ -141,12 +134,12 @@ def split_by_parity(
 
     def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
         _, code_vector = _vector_at(context, builder, codes, arguments[0], arguments[2], LANES)
-        _, vector = _vector_at(context, builder, values, *arguments[1:3], LANES)
+        _, vector = _vector_at(context, builder, values, arguments[1], arguments[2], LANES)
         is_odd = builder.trunc(code_vector, ir.VectorType(ir.IntType(1), LANES))
         signature = ir.FunctionType(vector.type, [vector.type, is_odd.type, vector.type])
         compress = get_or_insert_function(builder.module, signature, "llvm.experimental.vector.compress.v16i32")
         for kept, kind, target in ((is_odd, odd, arguments[3:5]), (builder.not_(is_odd), even, arguments[5:])):
-            place, _ = _vector_at(context, builder, kind, *target, LANES)
+            place, _ = _vector_at(context, builder, kind, target[0], target[1], LANES)
             builder.store(builder.call(compress, [vector, kept, vector.type(ir.Undefined)]), place, align=1)
         return builder.ctpop(builder.zext(builder.bitcast(is_odd, ir.IntType(LANES)), ir.IntType(64)))
 
@@ -162,7 +155,7 @@ def promoter(lanes: int) -> Any:
         """
 
         def generate(context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
-            place, vector = _vector_at(context, builder, values, *arguments[:2], lanes)
+            place, vector = _vector_at(context, builder, values, arguments[0], arguments[1], lanes)
             old, new, before = (_broadcast(builder, value, vector.type) for value in arguments[2:])
             shifted = builder.shuffle_vector(vector, before, vector.type([lanes, *range(lanes - 1)]))
             moved = builder.select(builder.icmp_unsigned("<", new, shifted), new, shifted)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy import int64, uint32, uint64
 
 from perfcast.cache.events import IS_FETCH, IS_JOINED, Events, address_of, further_bytes
-from perfcast.cache.jit import inline, kernel
+from perfcast.cache.jit import inline, kernel, signed
 from perfcast.cache.vectors import LANES, WORD, prefetch, split_by_parity
 
 INSTR, DATA, BOTH = range(3)  # the streams
@@ -105,7 +105,7 @@ def _visit_each_touch(
         while stop < len(chosen) and chosen[stop] < event_ends[part]:
             stop += 1
         for i in range(uint64(listed), uint64(stop)):
-            prefetch(words, int64(chosen[min(i + uint64(_AHEAD), uint64(stop - 1))]))
+            prefetch(words, signed(chosen[min(i + uint64(_AHEAD), uint64(stop - 1))]))
             event = uint64(chosen[i])
             code = access_code(uint32(event), words[event])
             while True:
@@ -124,8 +124,8 @@ def _visit_each_touch(
     start = fetches = 0
     for part in range(len(event_ends)):
         for i in range(uint64(start), uint64(ends[BOTH, part])):
-            is_fetch = int64(accesses[i] & 1)
-            ranks[i], ranks_in_kind[i] = i, fetches if is_fetch else int64(i) - fetches
+            is_fetch = signed(accesses[i] & 1)
+            ranks[i], ranks_in_kind[i] = i, fetches if is_fetch else signed(i) - fetches
             fetches += is_fetch
         start = ends[BOTH, part]
         ends[INSTR, part], ends[DATA, part] = fetches, start - fetches

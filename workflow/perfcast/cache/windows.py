@@ -8,7 +8,7 @@ import numpy as np
 from numpy import uint32
 
 from perfcast.cache.depths import count_misses
-from perfcast.cache.events import Events, Parts, Tally
+from perfcast.cache.events import Events, Parts, Tally, tallied
 from perfcast.cache.numbering import Numbering
 from perfcast.cache.sets import Sets
 from perfcast.cache.settings import STREAMS, CacheSettings
@@ -92,8 +92,8 @@ class WindowCounter:
         """
         is_full = False
         with Workers((1 + len(STREAMS)) * len(self._caches) + 1, _Scratch) as workers:
-            for events in batches:
-                tally, before = Tally(events), self._executed
+            for events, tally in tallied(batches, min(self._settings.line_bytes)):
+                before = self._executed
                 if tally.instructions and not before:  # until now, the unified caches were the data caches
                     workers.wait()
                     for caches in self._caches if self._data_accesses else ():

@@ -1,5 +1,6 @@
 """Threads that each take one batch through all its steps, so that its data stays in one core's cache."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -11,6 +12,7 @@ from perfcast.system.machine import usable_cpus
 
 MAX_WORKERS = 8  # past this, the traced program or the busiest cache is the limit
 WAITING_BATCHES = 2
+_NICENESS = 5
 _Scratch = TypeVar("_Scratch")
 # A job is a generator. Before a step that must see the batches in order, it yields; so it does after, if more follows.
 IN_ORDER, ANY_ORDER = True, False
@@ -28,12 +30,17 @@ def batches_held() -> int:
     return worker_count() + WAITING_BATCHES
 
 
+def _give_way() -> None:
+    """The traced program can't be spread over cores, so it must never wait for one. This affects only the thread."""
+    os.nice(_NICENESS)
+
+
 class Workers(Generic[_Scratch]):
     """All jobs have the same number of ordered steps. Each waits for the same step of the job before."""
 
     def __init__(self, ordered_steps: int, new_scratch: Callable[[], _Scratch]) -> None:
         self._ordered_steps, self._new_scratch = ordered_steps, new_scratch
-        self._threads, self._local = ThreadPoolExecutor(worker_count()), threading.local()
+        self._threads, self._local = ThreadPoolExecutor(worker_count(), initializer=_give_way), threading.local()
         self._running: deque[Future[None]] = deque()
         self._latest: Sequence[threading.Lock] = [threading.Lock() for _ in range(ordered_steps)]
         self._has_failed = False

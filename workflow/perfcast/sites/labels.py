@@ -52,11 +52,11 @@ def by_site(counts: LabelCounts, labels: Labels, levels: Sequence[Level], proces
     table, executions = labels.table, _executions(labels.table, labels.executions)
     by_label = counts.misses.reshape(len(counts.misses), -1)
     missing, cells = np.nonzero(by_label)
-    run = np.union1d(np.flatnonzero(executions), missing)
+    run = np.flatnonzero(executions + np.bincount(missing, minlength=len(table)))  # a killed run may lack a count
     _, in_file = np.unique(table[run, FUNCTION].astype(np.int64) << 32 | table[run, FILE], return_inverse=True)
     _, examples, site_of_run = np.unique(in_file << 32 | table[run, LINE], return_index=True, return_inverse=True)
     described = table[run[examples]][:, [FUNCTION, FILE, LINE]]
-    sites = [Site(*labels.functions[function], labels.files[file], line) for function, file, line in described.tolist()]
+    sites = [Site._make((*labels.functions[key], labels.files[file], line)) for key, file, line in described.tolist()]
 
     rows = np.zeros(len(table), np.int64)  # of [site, kind]
     rows[run] = site_of_run * len(KINDS) + table[run, KIND]
@@ -66,7 +66,7 @@ def by_site(counts: LabelCounts, labels: Labels, levels: Sequence[Level], proces
     places = rows[missing] * len(levels) * len(CAUSES) + cells
     np.add.at(misses.reshape(-1), places, by_label[missing, cells])
 
-    used = np.unique(described[:, 0])
+    used = np.flatnonzero(np.bincount(described[:, 0]))
     return ProcessCounts(
         process,
         program,

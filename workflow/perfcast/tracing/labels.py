@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from perfcast.cache.arrays import grown
 from perfcast.cache.events import Events
 from perfcast.cache.levels import FETCH, KINDS
 from perfcast.cache.numbering import Numbering
-from perfcast.cache.stack import grown
 from perfcast.sites.labels import FILE, FUNCTION, KIND, LABEL_FIELDS, LINE, PARENT, Labels
 from perfcast.tracing.channel import Channel
 

@@ -28,7 +28,7 @@ class Recording(ABC):
 
     @abstractmethod
     def _load_engine(self) -> None:
-        """Import and compile it. That waits until the program has been started, so that Valgrind can start meanwhile."""
+        """Import and compile it. That waits until the program is started, so that Valgrind starts meanwhile."""
 
     def must_stop(self, time_limit: float | None) -> bool:
         """Building the tool and the engine takes none of the time limit."""
