@@ -23,6 +23,7 @@ from perfcast.cache.visits import BOTH, DATA, INSTR, Stream, Visits
 from perfcast.cache.workers import ANY_ORDER, IN_ORDER, Workers
 
 PERIODS = 128
+_STREAMS = {INSTRUCTION_LEVEL: INSTR, DATA_LEVEL: DATA, TLB: DATA}
 _LINES_IN_BLOCK = 64
 _AHEAD = 32  # misses between those whose labels are prefetched and those in use
 _CONFLICT = CAUSES.index("conflict")  # which follows cold and capacity
@@ -40,8 +41,8 @@ class LabelCounts(NamedTuple):
 
 
 class _Scratch:
-    def __init__(self) -> None:
-        self.thinner, self.visits = Thinner(), Visits()
+    def __init__(self, thinnings: list[Thinning]) -> None:
+        self.thinner = Thinner(thinnings)
         self.marks, self.passed = np.zeros(0, np.int8), np.zeros(0, uint32)  # the accesses that go to the next level
 
 
@@ -108,7 +109,7 @@ class HierarchyCounter:
     def count(self, batches: Iterable[Events], progress: Callable[[int], None] = lambda _: None) -> LabelCounts:
         """`progress` is told each batch's instructions."""
         steps = sum(1 + len(first.caches) for first in self._first) + len(self._unified)
-        with Workers(steps, _Scratch) as workers:
+        with Workers(steps, partial(_Scratch, [first.thinning for first in self._first])) as workers:
             for events, tally in tallied(batches, self._smallest_line):
                 functions = self._make_room(workers)
                 first_period, ends = self._advance(tally, workers)
@@ -166,10 +167,11 @@ class HierarchyCounter:
         ends: np.ndarray,
         scratch: _Scratch,
     ) -> Iterator[bool]:
-        whole, visits, count = tally.cut(range(0)), scratch.visits, len(events.words)
+        whole, count = tally.cut(range(0)), len(events.words)
         scratch.marks, scratch.passed = grown(scratch.marks, count + WORD), grown(scratch.passed, count)
 
-        def simulate(cache: _Cache, stream: Stream, bound: int, blocks: np.ndarray) -> None:
+        def simulate(cache: _Cache, visits: Visits, bound: int, blocks: np.ndarray) -> None:
+            stream = visits.stream(_STREAMS.get(cache.level.name, BOTH))
             depths, level = cache.visit(stream, bound, blocks), cache.level
             found = stream.accesses, depths, events.labels, functions, visits.spare()
             is_last = not self._unified or level.name == TLB or cache is self._unified[-1][0]
@@ -178,17 +180,16 @@ class HierarchyCounter:
             if level is self._data_level:
                 _count_depths(self._shallowest, *found, self._depths)
 
-        for first in self._first:
-            yield ANY_ORDER
-            visits.make_room(events, tally.bytes, first.thinning.line_bytes, 1)
-            scratch.thinner.thin(events, whole, first.thinning, visits)
+        scratch.thinner.thin(events, tally.bytes, whole)
+        for first, visits in zip(self._first, scratch.thinner.visits, strict=True):
             yield IN_ORDER
             first.numbering.number(*visits.lines_and_numbers())
             bound, blocks = first.numbering.bound, first.numbering.blocks
             visits.split()
             for cache in first.caches:
                 yield IN_ORDER
-                simulate(cache, visits.stream(INSTR if cache.level.name == INSTRUCTION_LEVEL else DATA), bound, blocks)
+                simulate(cache, visits, bound, blocks)
+        visits = scratch.thinner.visits[0]
         for cache, numbering in self._unified:
             yield ANY_ORDER
             passed = scratch.passed[: list_marked(scratch.marks, count, scratch.passed)]
@@ -197,7 +198,7 @@ class HierarchyCounter:
             visits.visit_each_touch(events, passed, whole.ends, cache.level.line_bytes)
             yield IN_ORDER
             numbering.number(*visits.lines_and_numbers())
-            simulate(cache, visits.stream(BOTH), numbering.bound, numbering.blocks)
+            simulate(cache, visits, numbering.bound, numbering.blocks)
 
 
 @kernel

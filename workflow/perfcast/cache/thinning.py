@@ -8,15 +8,15 @@ ends, and that line hits too.
 A cache with very few ways would end stretches too soon. All lines of one of its sets share a slot instead, so that a
 touch that is left out is at the front of its set.
 
-No state passes from one batch to the next, so any thread can thin any batch. The work goes a group of touches at a time
-through loops that either vectorise or do very little for each.
+No state passes from one batch to the next, so any thread can thin any batch. The work goes a group of touches at a
+time, for all line sizes, through loops that either vectorise or do very little for each touch.
 """
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy import int16, uint32, uint64
+from numpy import int16, int64, uint32, uint64
 
 from perfcast.cache.arrays import aligned_zeros
 from perfcast.cache.events import ADDRESS_SHIFT, IS_FETCH, IS_JOINED, KIND_SHIFT, Events, Parts, further_bytes
@@ -35,6 +35,9 @@ _AHEAD = 1024  # events between those that are prefetched and those in use
 # A touch is one word: its line's address << 16 | IS_FETCH | its place in the chunk.
 _PLACE = IS_FETCH - uint64(1)
 _NO_ACCESS = 2**32 - 1  # that of a resumed fetch, which can't miss
+# The place at which the stretch starts, and counts of visits: so far, when it is full, ranked, and ranked fetches.
+_STATE_FIELDS = 5
+_START, _LISTED, _LIMIT, _RANKED, _FETCHES = range(_STATE_FIELDS)
 
 
 class Thinning(NamedTuple):
@@ -61,39 +64,53 @@ class Thinning(NamedTuple):
         return 1 << int(self.line_shift - ADDRESS_SHIFT)
 
 
-class _Scratch(NamedTuple):
-    table: np.ndarray  # each slot's latest touch
-    in_set: np.ndarray  # each set's visits in this stretch
-    # For each touch of a group:
-    touches: np.ndarray
+class _Group(NamedTuple):
+    """For each touch of a group."""
+
+    touches: np.ndarray  # of the smallest lines
     accesses: np.ndarray
+    coarser: np.ndarray  # of the lines that are being thinned
     ousted: np.ndarray  # the touch that had its slot
     previous: np.ndarray  # 1 + that one's place if it was of the same line and kind, and otherwise negative
-    # For each touch of a chunk, and each WORD of them:
-    marks: np.ndarray
-    ranking: np.ndarray
 
 
 class Thinner:
-    """The memory that one thread thins in."""
+    """The memory that one thread thins in, and its visits. Line sizes must rise."""
 
-    def __init__(self) -> None:
-        by_slot = (aligned_zeros(2 * _SLOTS, kind) for kind in (uint64, int16))
-        by_touch = (aligned_zeros(_GROUP_ROOM, kind) for kind in (uint64, uint32, uint64, int16))
-        self._scratch = *by_slot, *by_touch, aligned_zeros(2**15, np.int8), aligned_zeros(4 * 2**15 // WORD, uint64)
+    def __init__(self, thinnings: Sequence[Thinning]) -> None:
+        self._thinnings, self.visits = thinnings, [Visits() for _ in thinnings]
+        by_slot = (aligned_zeros(len(thinnings) * 2 * _SLOTS, kind).reshape(-1, 2 * _SLOTS) for kind in (uint64, int16))
+        self._arguments = (
+            np.array(thinnings, int64),
+            np.empty((len(thinnings), _STATE_FIELDS), int64),
+            *by_slot,
+            tuple(aligned_zeros(_GROUP_ROOM, kind) for kind in (uint64, uint32, uint64, uint64, int16)),
+            aligned_zeros(2**15, np.int8),
+            aligned_zeros(4 * 2**15 // WORD, uint64),
+        )
 
-    def thin(self, events: Events, parts: Parts, thinning: Thinning, visits: Visits) -> None:
-        if len(events.high_bits) or thinning.line_bytes * _SLOTS > 2**48:  # a touch's word has no room for such lines
+    def thin(self, events: Events, total_bytes: int, parts: Parts) -> None:
+        """Make the visits for each line size."""
+        for visits in self.visits:
+            visits.make_room(events, total_bytes, self._thinnings[0].line_bytes, len(parts.ends))
+        if len(events.high_bits) or self._thinnings[-1].line_bytes * _SLOTS > 2**48:  # too much for a touch's word
             accesses = np.flatnonzero(events.words & IS_JOINED == 0).astype(uint32)
-            visits.visit_each_touch(events, accesses, parts.ends, thinning.line_bytes)
+            for thinning, visits in zip(self._thinnings, self.visits, strict=True):
+                visits.visit_each_touch(events, accesses, parts.ends, thinning.line_bytes)
             return
-        output = visits.lines, visits.columns, visits.ends
-        _thin(events.words, parts.ends, parts.resumed, tuple(thinning), self._scratch, *output)
+        outputs = tuple((visits.lines, visits.columns, visits.ends) for visits in self.visits)
+        _thin(events.words, parts.ends, parts.resumed, *self._arguments, outputs)
+
+
+@inline
+def _thinning(fields: np.ndarray) -> Thinning:
+    masks = uint64(fields[1]), uint64(fields[2]), uint64(fields[3])
+    return Thinning(uint64(fields[0] & 63), masks[0], masks[1], masks[2], fields[4], fields[5])
 
 
 @inline
 def _slot(word: uint64, thinning: Thinning) -> uint64:
-    return word >> (thinning.line_shift & uint64(63)) & thinning.slot_mask | word >> uint64(5) & thinning.fetch_slots
+    return word >> thinning.line_shift & thinning.slot_mask | word >> uint64(5) & thinning.fetch_slots
 
 
 @inline
@@ -144,10 +161,12 @@ def _fill(
 
 
 @inline
-def _link(count: int, thinning: Thinning, scratch: _Scratch) -> None:
-    table, touches, ousted, previous = scratch.table, scratch.touches, scratch.ousted, scratch.previous
+def _link(count: int, thinning: Thinning, table: np.ndarray, group: _Group) -> None:
+    touches, ousted, previous = group.coarser, group.ousted, group.previous
+    within_line = (uint64(1) << thinning.line_shift) - (uint64(1) << ADDRESS_SHIFT)
     for i in range(uint64(count)):
-        ousted[i] = _slot(touches[i], thinning)
+        touch = group.touches[i]
+        touches[i], ousted[i] = touch & ~within_line, _slot(touch, thinning)
     for i in range(uint64(count)):
         slot = ousted[i]
         ousted[i], table[slot] = table[slot], touches[i]
@@ -161,33 +180,34 @@ def _link(count: int, thinning: Thinning, scratch: _Scratch) -> None:
 def _list_visits(
     count: int,
     place: int,
-    state: tuple[int, int, int],
     thinning: Thinning,
-    scratch: _Scratch,
+    state: np.ndarray,
+    in_set: np.ndarray,
+    group: _Group,
     ousted: np.ndarray,
     accesses: np.ndarray,
-) -> tuple[int, int, int]:
+) -> None:
     """For each touch of the group that begins a visit, list its access and the touch that it ousted.
 
-    `state` is the place at which the stretch starts, how many visits are listed, and how many will be when it is full.
+    `in_set` counts each set's visits in the stretch.
     """
-    (start, listed, limit), first, in_set = state, 0, scratch.in_set
+    start, listed, limit, first = state[_START], state[_LISTED], state[_LIMIT], 0
     while first < count:
-        mask = mask_below(scratch.previous, first, start + 1)
+        mask = mask_below(group.previous, first, start + 1)
         for _ in range(min(popcount(mask), limit - listed)):
             i = uint64(first + lowest_bit(mask))
             if thinning.ways < _NO_LIMIT:
-                cache_set = _slot(scratch.touches[i], thinning) & thinning.set_mask
+                cache_set = _slot(group.touches[i], thinning) & thinning.set_mask
                 if in_set[cache_set] == thinning.ways:
                     break
                 in_set[cache_set] += 1
-            ousted[uint64(listed)], accesses[uint64(listed)] = scratch.ousted[i], scratch.accesses[i]
+            ousted[uint64(listed)], accesses[uint64(listed)] = group.ousted[i], group.accesses[i]
             mask, listed = mask & (mask - uint64(1)), listed + 1
         first += lowest_bit(mask)
         start, limit = (place + first, listed + thinning.stretch) if mask else (start, limit)
         if thinning.ways < _NO_LIMIT and mask:
             _clear_sets(in_set, thinning)
-    return start, listed, limit
+    state[_START], state[_LISTED], state[_LIMIT] = start, listed, limit
 
 
 @inline
@@ -235,42 +255,72 @@ def _rank(lasts: np.ndarray, ranking: np.ndarray, ranks: np.ndarray, ranks_in_ki
         ranks_in_kind[visit] = fetches if lasts[visit] & IS_FETCH else uint32(ranks[visit] - fetches)
 
 
+@inline
+def _finish_chunk(
+    count: int,
+    thinning: Thinning,
+    state: np.ndarray,
+    table: np.ndarray,
+    marks: np.ndarray,
+    ranking: np.ndarray,
+    lines: np.ndarray,
+    columns: np.ndarray,
+) -> None:
+    done = state[_RANKED]
+    lasts = lines[done : state[_LISTED]]
+    _find_lasts(lasts, thinning, table)
+    state[_FETCHES] = _mark_lasts(lasts, count, state[_FETCHES], done, marks, ranking)
+    _rank(lasts, ranking, columns[RANKS, done:], columns[RANKS_IN_KIND, done:])
+    for visit in range(len(lasts)):
+        lasts[visit] >>= thinning.line_shift
+    state[_RANKED] = state[_LISTED]
+
+
 @kernel
 def _thin(
     words: np.ndarray,
     event_ends: np.ndarray,
     resumed: np.ndarray,
-    rules: tuple,
+    thinnings: np.ndarray,
+    states: np.ndarray,
+    tables: np.ndarray,
+    in_sets: np.ndarray,
     arrays: tuple,
-    lines: np.ndarray,
-    columns: np.ndarray,
-    ends: np.ndarray,
+    marks: np.ndarray,
+    ranking: np.ndarray,
+    outputs: tuple,
 ) -> None:
-    thinning, scratch, accesses = Thinning(*rules), _Scratch(*arrays), columns[ACCESSES]
-    shift = thinning.line_shift & uint64(63)
-    for line in range(thinning.slot_mask + uint64(1)):  # an empty slot has one of its lines, beyond every chunk
-        for kind in (IS_FETCH, uint64(0)):
-            scratch.table[_slot(line << shift | kind, thinning)] = line << shift | kind | _PLACE
-    event = fetches = total = 0
+    """`thinnings` and what follows it up to `in_sets`, and `outputs`, have a row for each line size."""
+    group, finest, event = _Group(*arrays), uint64(thinnings[0, 0]), 0
+    for size in range(len(thinnings)):
+        thinning = _thinning(thinnings[size])
+        states[size, _LISTED] = states[size, _RANKED] = states[size, _FETCHES] = 0
+        for line in range(thinning.slot_mask + uint64(1)):  # an empty slot has one of its lines, beyond every chunk
+            for kind in (IS_FETCH, uint64(0)):
+                touch = line << thinning.line_shift | kind | _PLACE
+                tables[size, _slot(touch, thinning)] = touch
     for part in range(len(event_ends)):
         is_resuming, stop = resumed[part] != 0, event_ends[part]
         while is_resuming or event < stop:
-            place, state = 0, (0, total, total + thinning.stretch)
-            _clear_sets(scratch.in_set, thinning)
+            place = 0
+            for size in range(len(thinnings)):
+                thinning = _thinning(thinnings[size])
+                states[size, _START], states[size, _LIMIT] = 0, states[size, _LISTED] + thinning.stretch
+                _clear_sets(in_sets[size], thinning)
             while is_resuming or (event < stop and place < _CHUNK):
                 if is_resuming:
-                    _, count = _fill(resumed, part, part + 1, place, shift, scratch.touches, scratch.accesses)
-                    scratch.accesses[0], is_resuming = _NO_ACCESS, False
+                    _, count = _fill(resumed, part, part + 1, place, finest, group.touches, group.accesses)
+                    group.accesses[0], is_resuming = _NO_ACCESS, False
                 else:
-                    event, count = _fill(words, event, stop, place, shift, scratch.touches, scratch.accesses)
-                _link(count, thinning, scratch)
-                state = _list_visits(count, place, state, thinning, scratch, lines, accesses)
+                    event, count = _fill(words, event, stop, place, finest, group.touches, group.accesses)
+                for size in range(len(thinnings)):
+                    thinning, (lines, columns, _) = _thinning(thinnings[size]), outputs[size]
+                    _link(count, thinning, tables[size], group)
+                    _list_visits(count, place, thinning, states[size], in_sets[size], group, lines, columns[ACCESSES])
                 place += count
-            lasts = lines[total : state[1]]
-            _find_lasts(lasts, thinning, scratch.table)
-            fetches = _mark_lasts(lasts, place, fetches, total, scratch.marks, scratch.ranking)
-            _rank(lasts, scratch.ranking, columns[RANKS, total:], columns[RANKS_IN_KIND, total:])
-            for visit in range(len(lasts)):
-                lasts[visit] >>= shift
-            total += len(lasts)
-        ends[INSTR, part], ends[DATA, part], ends[BOTH, part] = fetches, total - fetches, total
+            for size in range(len(thinnings)):
+                thinning, (lines, columns, _) = _thinning(thinnings[size]), outputs[size]
+                _finish_chunk(place, thinning, states[size], tables[size], marks, ranking, lines, columns)
+        for size in range(len(thinnings)):
+            ends, fetches, total = outputs[size][2], states[size, _FETCHES], states[size, _RANKED]
+            ends[INSTR, part], ends[DATA, part], ends[BOTH, part] = fetches, total - fetches, total

@@ -14,18 +14,13 @@ from perfcast.cache.sets import Sets
 from perfcast.cache.settings import STREAMS, CacheSettings
 from perfcast.cache.stack import COLD, Stack
 from perfcast.cache.thinning import Thinner, Thinning
-from perfcast.cache.visits import BOTH, DATA, INSTR, Stream, Visits
-from perfcast.cache.workers import ANY_ORDER, IN_ORDER, Workers
+from perfcast.cache.visits import BOTH, DATA, INSTR, Stream
+from perfcast.cache.workers import IN_ORDER, Workers
 from perfcast.cache.writer import Windows
 
 _MOST_WINDOWS = 4096  # in one job, which bounds memory when windows are tiny
 _FEWEST_LINES_IN_BLOCK = 16  # whose 32-bit stamps fill one line of the host's cache
 _MISSES, _WORKING_SET, _COLD_MISSES = range(3)
-
-
-class _Scratch:
-    def __init__(self) -> None:
-        self.thinner, self.visits = Thinner(), Visits()
 
 
 class _Caches:
@@ -34,6 +29,7 @@ class _Caches:
     def __init__(self, settings: CacheSettings, line_bytes: int) -> None:
         capacities = [size // line_bytes for size in settings.sizes(line_bytes)]
         self._caches = Sets(capacities, settings.ways) if settings.ways else Stack()
+        self.sizes = len(capacities)
         # The last limit counts cold misses. Sets give the number of caches missed in place of a depth.
         limits = range(1, len(capacities) + 1) if settings.ways else capacities
         self._limits = np.array([min(limit, COLD) for limit in (*limits, COLD)], uint32)
@@ -73,26 +69,25 @@ class WindowCounter:
 
     def __init__(self, settings: CacheSettings, emit: Callable[[Windows], None]) -> None:
         self._settings, self._emit = settings, emit
-        self._thinnings = [_thinning(settings, line) for line in settings.line_bytes]
-        self._numberings = [_numbering(settings, line) for line in settings.line_bytes]
-        self._caches = [[_Caches(settings, line) for _ in STREAMS] for line in settings.line_bytes]
-        self._sizes = [len(settings.sizes(line)) for line in settings.line_bytes]
+        self._line_sizes = sorted(settings.line_bytes)
+        self._numberings = [_numbering(settings, line) for line in self._line_sizes]
+        self._caches = [[_Caches(settings, line) for _ in STREAMS] for line in self._line_sizes]
         self._start = settings.skip_instructions
         self._stop = self._start + (settings.max_instructions or 2**62)
         self._executed = 0  # instructions seen, skipped ones too
         self._next_boundary = self._start or settings.window
         self._window = -1 if self._start else 0  # skipped instructions warm the caches as window -1
         self._data_accesses = 0
-        self._counts = np.zeros((3, len(STREAMS) * sum(self._sizes)), np.int64)
+        self._counts = np.zeros((3, len(settings.columns())), np.int64)
 
     def count(self, batches: Iterable[Events], progress: Callable[[int], None] = lambda _: None) -> bool:
         """Count until the batches end, or until an instruction past max_instructions comes. Returns whether one did.
 
         `progress` is told each batch's instructions.
         """
-        is_full = False
-        with Workers((1 + len(STREAMS)) * len(self._caches) + 1, _Scratch) as workers:
-            for events, tally in tallied(batches, min(self._settings.line_bytes)):
+        is_full, thinnings = False, [_thinning(self._settings, line) for line in self._line_sizes]
+        with Workers((1 + len(STREAMS)) * len(self._caches) + 1, partial(Thinner, thinnings)) as workers:
+            for events, tally in tallied(batches, self._line_sizes[0]):
                 before = self._executed
                 if tally.instructions and not before:  # until now, the unified caches were the data caches
                     workers.wait()
@@ -108,7 +103,7 @@ class WindowCounter:
             self._close(np.array([self._data_accesses]), self._counts[None])
         return is_full
 
-    def _submit(self, workers: Workers[_Scratch], events: Events, tally: Tally, before: int, is_full: bool) -> None:
+    def _submit(self, workers: Workers[Thinner], events: Events, tally: Tally, before: int, is_full: bool) -> None:
         boundaries = range(self._next_boundary - before, self._executed - before, self._settings.window)
         self._next_boundary += len(boundaries) * self._settings.window
         ends, resumed, data_accesses = tally.cut(boundaries)
@@ -124,16 +119,14 @@ class WindowCounter:
             workers.submit(job)
 
     def _job(
-        self, events: Events, parts: Parts, total_bytes: int, has_fetches: bool, scratch: _Scratch
+        self, events: Events, parts: Parts, total_bytes: int, has_fetches: bool, thinner: Thinner
     ) -> Iterator[bool]:
-        visits = scratch.visits
-        counts = [np.zeros((len(parts.ends), 3, len(STREAMS), sizes), np.int64) for sizes in self._sizes]
-        for thinning, numbering, caches, line_counts in zip(
-            self._thinnings, self._numberings, self._caches, counts, strict=True
+        thinner.thin(events, total_bytes, parts)
+        counts = {}
+        for line, visits, numbering, caches in zip(
+            self._line_sizes, thinner.visits, self._numberings, self._caches, strict=True
         ):
-            yield ANY_ORDER
-            visits.make_room(events, total_bytes, thinning.line_bytes, len(parts.ends))
-            scratch.thinner.thin(events, parts, thinning, visits)
+            counts[line] = np.zeros((len(parts.ends), 3, len(STREAMS), caches[DATA].sizes), np.int64)
             yield IN_ORDER
             numbering.number(*visits.lines_and_numbers())
             bound, blocks = numbering.bound, numbering.blocks
@@ -141,11 +134,12 @@ class WindowCounter:
             for stream in (INSTR, DATA, BOTH):
                 yield IN_ORDER
                 if has_fetches or stream == DATA:
-                    caches[stream].count(visits.stream(stream), bound, blocks, line_counts[:, :, stream])
+                    caches[stream].count(visits.stream(stream), bound, blocks, counts[line][:, :, stream])
                 elif stream == BOTH:
-                    line_counts[:, :, BOTH] = line_counts[:, :, DATA]
+                    counts[line][:, :, BOTH] = counts[line][:, :, DATA]
         yield IN_ORDER
-        self._add(parts.data_accesses, np.concatenate([each.reshape(len(each), 3, -1) for each in counts], axis=2))
+        columns = [counts[line].reshape(len(parts.ends), 3, -1) for line in self._settings.line_bytes]
+        self._add(parts.data_accesses, np.concatenate(columns, axis=2))
 
     def _add(self, data_accesses: np.ndarray, counts: np.ndarray) -> None:
         counts[0] += self._counts
