@@ -30,6 +30,8 @@ def config_with(changes):
         ("machines: {a: {numa: far}}", "machines.a.numa"),
         ("cache: {tracer: pin}", "cache.tracer"),
         ("cache: {cache_bytes: [1M]}", "series: no cache of 32768 bytes"),
+        ("cache: {cache_bytes: [1M], series: {cache_bytes: 1K}}", "series: no cache of 1024 bytes"),
+        ("cache: {series: {cache_bytes: 1K}}", "all_series needs a cache of 1024 bytes at every line size"),
         ("cache: {workloads: [{name: a, group: C}]}", "cache.workloads.0.command: Field required"),
         ("cache: {workloads: [{name: a, group: C, command: [sleep, 1.10]}]}", "cache.workloads.0.command.1"),
         ("cache: {workloads: [&a {name: a, group: C, command: ls}, *a]}", "2 are named a"),

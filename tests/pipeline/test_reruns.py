@@ -78,7 +78,12 @@ EDITS = {
     "workflow/perfcast/gemm/paper.py": SVM,
     "workflow/perfcast/forecast/networks/lstm.py": {"fit_network": 1, "score_models": 1} | END,
     "workflow/perfcast/measuring/adaptive.py": {"time_shard": 1, "merge_timings": 1} | LIBRARY,
+    "workflow/perfcast/report/page/page.css": END,
+    "workflow/perfcast/report/cache/needs.py": END,
     "workflow/perfcast/cache/stack.py": TRACES,
+    "workflow/perfcast/tracing/fast.py": TRACES,
+    "workflow/perfcast/tracing/lackey.py": {},
+    "kernels/tracer/events.c": TRACES,
     "kernels/library/abi.c": {"build_library": 1, "manifest": 1},
     "kernels/gemm/carma.c": ALL_GEMM,
 }

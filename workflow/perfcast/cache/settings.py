@@ -26,12 +26,19 @@ class CacheSettings(Settings):
 
     def sizes(self, line_bytes: int) -> list[int]:
         """The cache sizes in bytes for this line size, rising."""
-        doubling = [(line_bytes * max(self.ways, 1)) << shift for shift in range(31)]
-        smallest = max(_FEWEST_DEFAULT_LINES * line_bytes, _SMALLEST_DEFAULT)
-        usual = [size for size in doubling if smallest <= size <= _LARGEST_DEFAULT]
+        usual = [size for size in self._doubling(line_bytes) if size >= _SMALLEST_DEFAULT]
         return sorted(
             {*(self.cache_bytes or usual), *(size for size in self.more_cache_bytes if size % line_bytes == 0)}
         )
+
+    def sizes_down_to(self, cache_bytes: int, line_bytes: int) -> list[int]:
+        """What the default sizes lack to reach down to this one. They leave out the smallest only as those are slow."""
+        small = [size for size in self._doubling(line_bytes) if cache_bytes <= size < _SMALLEST_DEFAULT]
+        return small if cache_bytes in small and not self.cache_bytes else []
+
+    def _doubling(self, line_bytes: int) -> list[int]:
+        sizes = ((line_bytes * max(self.ways, 1)) << shift for shift in range(31))
+        return [size for size in sizes if _FEWEST_DEFAULT_LINES * line_bytes <= size <= _LARGEST_DEFAULT]
 
     def columns(self) -> list[tuple[str, int, int]]:
         """Each cache's stream, line size and size."""

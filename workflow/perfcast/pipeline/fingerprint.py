@@ -88,3 +88,8 @@ def of_code(module: str, unused: tuple[str, ...] = ()) -> str:
 def of_network(name: str) -> str:
     """Networks are imported by their names, which `of_code` can't follow."""
     return of_code(f"perfcast.forecast.networks.{name}")
+
+
+def of_tracer(name: str) -> str:
+    """So are tracers."""
+    return of_code(f"perfcast.tracing.{name}")

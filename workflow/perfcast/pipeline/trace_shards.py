@@ -7,8 +7,10 @@ from pathlib import Path
 
 from perfcast.cache.settings import CacheSettings
 from perfcast.dependencies.environment import inherited
+from perfcast.errors import naming
 from perfcast.layout import KERNELS
 from perfcast.pipeline.estimates import tracing
+from perfcast.pipeline.fingerprint import of_tracer
 from perfcast.pipeline.ledger import Table
 from perfcast.pipeline.shards import Measurement, Shard, find_shard, is_runnable
 from perfcast.results.config import CacheStudy
@@ -23,6 +25,12 @@ def tables(study: CacheStudy, folder: CacheResults, pins: str | None) -> list[Ta
     return [_table(study, workload, folder, pins, seen) for workload in study.workloads]
 
 
+def _with_series(cache: CacheSettings, study: CacheStudy) -> CacheSettings:
+    """The ledger isn't told of these sizes. Up to 0.2 they were default ones, and those tables must still be found."""
+    with naming("cache.series is smaller than the default sizes, and can't be added at every line size"):
+        return cache.parse(dict(cache) | {"more_cache_bytes": (*cache.more_cache_bytes, *study.sizes_for_series())})
+
+
 def _table(study: CacheStudy, workload: Workload, folder: CacheResults, pins: str | None, seen: Counter[str]) -> Table:
     """A shard isn't named after its workload, which can so be renamed. `seen` tells apart runs of one command."""
     more = {"more_cache_bytes": (*study.more_cache_bytes, *(study.partition.sizes() if study.partition else ()))}
@@ -30,17 +38,18 @@ def _table(study: CacheStudy, workload: Workload, folder: CacheResults, pins: st
     cache = study.part(CacheSettings).model_copy(update=limits | more)
     arguments = {"run": workload.part(Run), "cache": cache, "tracer": study.tracer}
     cwd, environment = workload.cwd or Path(), inherited()
-    sources = [cwd / path for path in workload.depends_on]
+    sources, writes = [cwd / path for path in workload.depends_on], [cwd / path for path in workload.writes]
 
     def wanted() -> Iterator[Shard]:
         measurement = Measurement(
             function="perfcast.workloads.measure.trace_workload",
-            arguments=arguments | {"writes": [cwd / path for path in workload.writes]},
+            arguments=arguments | {"cache": _with_series(cache, study), "writes": writes},
             sources=[KERNELS / "tracer", *[KERNELS / "workloads"] * bool(workload.input), *sources],
             estimate=tracing(workload, cache, study.tracer),
             environment=environment,
         )
-        key = measurement.fingerprint(pins, workload.input and library_versions())  # whose files are the corpus
+        libraries = workload.input and library_versions()  # whose files are the corpus
+        key = measurement.fingerprint(pins, libraries, of_tracer(study.tracer))
         stem = re.sub("[^A-Za-z0-9]", "_", Path(workload.command[0]).name[:40]) + f"-{key}"
         for _ in range(1 + workload.repeat):
             yield find_shard(folder.shards, f"{stem}-{seen[stem]}", {}, measurement)

@@ -58,15 +58,27 @@ class CacheStudy(CacheSettings):
     def _takes_two(cls, partition: Partitioning | None, checked: ValidationInfo) -> Partitioning | None:
         return partition if len(checked.data.get("workloads", ())) > 1 else None
 
+    def sizes_for_series(self) -> list[int]:
+        """The sizes to add to the traces, if the series' cache is smaller than the default ones."""
+        line, size = self.series.line_bytes, self.series.cache_bytes
+        return [] if size in self.sizes(line) else self.sizes_down_to(size, line)
+
+    def _traces_series_size(self, line_bytes: int) -> bool:
+        size = self.series.cache_bytes
+        return size in self.sizes(line_bytes) or (size in self.sizes_for_series() and size % line_bytes == 0)
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         _check_names("workloads", self.workloads)
         line, size = self.series.line_bytes, self.series.cache_bytes
-        if line not in self.line_bytes or size not in self.sizes(line):
-            raise ValueError(f"series: no cache of {size} bytes with {line}-byte lines is simulated")
+        if line not in self.line_bytes or not self._traces_series_size(line):
+            raise ValueError(
+                f"series: no cache of {size} bytes with {line}-byte lines is simulated: change the series, or add its"
+                " cache to line_bytes and more_cache_bytes"
+            )
         if (self.partition or self.mixer_variants) and "mixer" not in self.forecast.models:
             raise ValueError("partition and mixer_variants need the mixer: add it to forecast.models, or unset them")
-        if "all_series" in self.mixer_variants and any(size not in self.sizes(line) for line in self.line_bytes):
+        if "all_series" in self.mixer_variants and not all(map(self._traces_series_size, self.line_bytes)):
             raise ValueError(f"mixer_variants: all_series needs a cache of {size} bytes at every line size")
         if "unseen" in self.mixer_variants and len({workload.program_name for workload in self.workloads}) < 2:
             raise ValueError("mixer_variants: unseen needs workloads of two programs")
