@@ -58,9 +58,8 @@ def _write_long_table(path: Path, rng: np.random.Generator) -> None:
                 "instructions": np.full(_STRETCH, settings.window),
                 "data_accesses": rng.integers(300_000, 400_000, _STRETCH),
             }
-            writer.add(
-                0, Windows(first, **counts, misses=rng.poisson(means), working_set_lines=np.ones(means.shape, int))
-            )
+            ones = np.ones(means.shape, int)
+            writer.add(0, Windows(first, **counts, misses=rng.poisson(means), working_set_lines=ones, cold_misses=ones))
 
 
 def _lengthen(folder: CacheResults, names: list[str]) -> None:

@@ -82,7 +82,7 @@ def test_the_kind_of_cache_is_named_with_each_figure(profiled):
     assert (
         "In a fully associative LRU cache with 64 B lines, the share of accesses that miss is: - data: 1% in 32" in text
     )
-    assert re.search("enough for t.hex, if it is a fully associative LRU cache .* - between 2 and 4 KiB: data", text)
+    assert re.search("enough for t.hex, if it is a fully associative LRU cache .* - 4 KiB or less: data", text)
     assert "Real caches are set-associative" in text
     text = profiled(strided, "--line-bytes", "64", "--ways", "8")
     assert "8-way LRU cache with 64 B lines, the share of accesses that miss is: - data: 100% in 32 KiB" in text
@@ -97,7 +97,7 @@ def test_a_part_of_a_run_is_not_called_the_run(in_process, tmp_path):
     assert "There are 200 instructions and 200 data accesses in the counted part of t.din." in text
     assert "its first 100 instructions were skipped, and it was stopped at its limit of instructions" in text
     assert "starts empty" not in (tmp_path / "out/report.html").read_text()
-    assert summarise(tmp_path / "t.parquet").need("data", 64, 0.001) == (None, 512)
+    assert summarise(tmp_path / "t.parquet").need("data", 64, 0.001) == (None, 4096)
 
 
 def test_the_window_that_is_suggested_gives_what_is_promised(in_process, tmp_path):
