@@ -36,7 +36,9 @@ def rows(table):
     return sorted(table.itertuples(index=False, name=None))
 
 
-def test_the_tables_have_every_count(tmp_path, counts):
+@pytest.mark.parametrize("functions_at_once", [3, 1000])
+def test_the_tables_have_every_count(tmp_path, counts, monkeypatch, functions_at_once):
+    monkeypatch.setattr("perfcast.sites.parquet._FUNCTIONS_AT_ONCE", functions_at_once)
     profile = stored(tmp_path, counts)
     sites, timeline, curves = [], [], []
     for image in counts.processes:

@@ -56,7 +56,8 @@ def by_site(counts: LabelCounts, labels: Labels, levels: Sequence[Level], proces
     _, in_file = np.unique(table[run, FUNCTION].astype(np.int64) << 32 | table[run, FILE], return_inverse=True)
     _, examples, site_of_run = np.unique(in_file << 32 | table[run, LINE], return_index=True, return_inverse=True)
     described = table[run[examples]][:, [FUNCTION, FILE, LINE]]
-    sites = [Site(*labels.functions[function], labels.files[file], line) for function, file, line in described.tolist()]
+    functions, files = labels.functions, labels.files
+    sites = [Site._make((*functions[function], files[file], line)) for function, file, line in described.tolist()]
 
     rows = np.zeros(len(table), np.int64)  # of [site, kind]
     rows[run] = site_of_run * len(KINDS) + table[run, KIND]
@@ -67,6 +68,8 @@ def by_site(counts: LabelCounts, labels: Labels, levels: Sequence[Level], proces
     np.add.at(misses.reshape(-1), places, by_label[missing, cells])
 
     used = np.unique(described[:, 0])
+    # In a saved trace all are used, and a copy of their timelines could take gigabytes.
+    kept = slice(None) if len(used) == len(counts.timeline) else used
     return ProcessCounts(
         process,
         program,
@@ -75,9 +78,9 @@ def by_site(counts: LabelCounts, labels: Labels, levels: Sequence[Level], proces
         sites,
         _accesses(site_executions, np.einsum("sklc->skl", misses), levels),
         misses,
-        [labels.functions[function] for function in used.tolist()],
-        counts.timeline[used],
+        [functions[function] for function in used.tolist()],
+        counts.timeline[kept],
         counts.period,
-        counts.curves[used],
+        counts.curves[kept],
         counts.curve_bytes,
     )

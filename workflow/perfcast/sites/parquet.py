@@ -1,7 +1,9 @@
 """Write a profile's three tables."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,22 +17,30 @@ from perfcast.sites.counts import RunCounts
 from perfcast.sites.flat import Coded, FlatSites, coded, joined
 from perfcast.tables import FACTS_KEY
 
+_Columns = Mapping[str, np.ndarray | Coded]
+_FUNCTIONS_AT_ONCE = 2**14  # Each may have hundreds of rows, and a saved trace has one for each instruction.
 
-def _write(path: Path, columns: Mapping[str, np.ndarray | Coded]) -> None:
+
+def _batch(columns: _Columns) -> pa.RecordBatch:
     arrays = [labels(*column) if isinstance(column, Coded) else integers(column) for column in columns.values()]
-    batch = pa.RecordBatch.from_arrays(arrays, names=[*columns])
-    names = [name for name, column in columns.items() if isinstance(column, Coded)]
+    return pa.RecordBatch.from_arrays(arrays, names=[*columns])
+
+
+def _write(path: Path, parts: Iterable[_Columns]) -> None:
+    batches = map(_batch, parts)
+    first = next(batches)
     # Without Arrow's own schema, names are read back as plain strings.
     with pq.ParquetWriter(
         path,
-        batch.schema,
+        first.schema,
         compression="snappy",
-        use_dictionary=names,
+        use_dictionary=[field.name for field in first.schema if pa.types.is_dictionary(field.type)],
         write_statistics=False,
         store_schema=False,
         memory_pool=QUICK_MEMORY,
     ) as writer:
-        writer.write_batch(batch)
+        for batch in chain([first], batches):
+            writer.write_batch(batch)
         writer.add_key_value_metadata({FACTS_KEY: json.dumps({"format_version": file_names.FORMAT_VERSION})})
 
 
@@ -43,21 +53,31 @@ def write_sites(path: Path, counts: RunCounts, sites: FlatSites) -> None:
     cells = np.flatnonzero(sites.accesses != 0)
     site, kind, level = np.unravel_index(cells, sites.accesses.shape)
     causes = [sites.misses.reshape(-1, len(CAUSES))[:, cause][cells] for cause in range(len(CAUSES))]
-    _write(
-        path,
-        {
-            "process": sites.process[site],
-            "object": sites.object.at(site),
-            "function": sites.function.at(site),
-            "file": sites.file.at(site),
-            "line": sites.line[site],
-            "kind": Coded(kind, [*KINDS]),
-            "level": _level_names(counts, level),
-            "accesses": sites.accesses.ravel()[cells],
-            "misses": sum(causes[1:], causes[0]),
-            **dict(zip(CAUSES, causes, strict=True)),
-        },
-    )
+    columns: _Columns = {
+        "process": sites.process[site],
+        "object": sites.object.at(site),
+        "function": sites.function.at(site),
+        "file": sites.file.at(site),
+        "line": sites.line[site],
+        "kind": Coded(kind, [*KINDS]),
+        "level": _level_names(counts, level),
+        "accesses": sites.accesses.ravel()[cells],
+        "misses": sum(causes[1:], causes[0]),
+        **dict(zip(CAUSES, causes, strict=True)),
+    }
+    _write(path, [columns])
+
+
+def _in_parts(counts: RunCounts) -> Iterator[RunCounts]:
+    """Each has some of the functions, with their timelines and curves."""
+    if sum(len(image.functions) for image in counts.processes) <= _FUNCTIONS_AT_ONCE:
+        yield counts
+        return
+    for image in counts.processes:
+        for start in range(0, len(image.functions), _FUNCTIONS_AT_ONCE):
+            at = slice(start, start + _FUNCTIONS_AT_ONCE)
+            part = replace(image, functions=image.functions[at], timeline=image.timeline[at], curves=image.curves[at])
+            yield replace(counts, processes=[part])
 
 
 def _functions(counts: RunCounts, rows: list[np.ndarray]) -> dict[str, np.ndarray | Coded]:
@@ -74,6 +94,10 @@ def _functions(counts: RunCounts, rows: list[np.ndarray]) -> dict[str, np.ndarra
 
 def write_timeline(path: Path, counts: RunCounts) -> None:
     """A row for each period in which a function missed at a level."""
+    _write(path, map(_timeline, _in_parts(counts)))
+
+
+def _timeline(counts: RunCounts) -> _Columns:
     functions, periods, levels, misses = [], [], [], []
     for image in counts.processes:
         cells = np.flatnonzero(image.timeline != 0)
@@ -81,20 +105,21 @@ def write_timeline(path: Path, counts: RunCounts) -> None:
         functions.append(function)
         periods.append(period)
         levels.append(level)
-        misses.append(image.timeline.ravel()[cells])
+        misses.append(image.timeline[function, period, level])
     level_names = _level_names(counts, joined(levels))
-    _write(
-        path,
-        _functions(counts, functions) | {"period": joined(periods), "level": level_names, "misses": joined(misses)},
-    )
+    return _functions(counts, functions) | {"period": joined(periods), "level": level_names, "misses": joined(misses)}
 
 
 def write_curves(path: Path, counts: RunCounts) -> None:
     """A row for each size, for each function whose data missed at any."""
+    _write(path, map(_curves, _in_parts(counts)))
+
+
+def _curves(counts: RunCounts) -> _Columns:
     functions, sizes, misses = [], [], []
     for image in counts.processes:
         missing = np.flatnonzero(image.curves.any(axis=1))
         functions.append(np.repeat(missing, len(image.curve_bytes)))
         sizes.append(np.tile(image.curve_bytes, len(missing)))
         misses.append(image.curves[missing].ravel())
-    _write(path, _functions(counts, functions) | {"cache_bytes": joined(sizes), "misses": joined(misses)})
+    return _functions(counts, functions) | {"cache_bytes": joined(sizes), "misses": joined(misses)}
