@@ -72,6 +72,16 @@ def test_conflicts_beyond_a_page_come_with_a_warning():
     (place,) = places(run(loop(at("sums"), [row * 16 * KIB for row in range(32)] * 50), (I1, D1, L3)))
     assert "In L3, addresses a multiple of 16 KiB apart share a set of 16 lines" in place
     assert "physical address" in place
+    assert "In D1, addresses a multiple of 1 KiB apart share a set of 4 lines. In L3" in place
+
+
+def test_repeated_advice_on_the_tlb_is_not_mistaken_for_that_on_the_data():
+    def pages(name, start, passes):
+        return loop(at(name), [start + page * (4 * KIB + 64) for page in range(200)] * passes)
+
+    _, second = places(run(chain(pages("one", 0, 50), pages("two", 2**24, 40)), (I1, D1, DTLB)))
+    assert "See the advice on capacity misses under 1." in second
+    assert "See the advice on the TLB's capacity misses under 1." in second
 
 
 def test_one_pass_is_cold_and_has_little_to_fix():
@@ -175,7 +185,9 @@ def test_control_characters_do_not_reach_the_terminal():
 @pytest.mark.parametrize(
     ("name", "short"),
     [
-        (TEMPLATE, "void std::__introsort_loop<...>(...)"),
+        (TEMPLATE, "std::__introsort_loop<...>(...)"),
+        (f"unsigned long find<Map<{'K' * 80}> >(Map<K> const&, {'V' * 40})", "find<Map<...> >(...)"),
+        (f"Map<{'K' * 80}> (anonymous namespace)::make<int>()", "(anonymous namespace)::make<int>()"),
         ("std::vector<int>::at(unsigned long)", "std::vector<int>::at(unsigned long)"),
         (f"Out& operator<< <int>(Out&, Pair<{'x' * 80}> const&)", "Out& operator<< <int>(Out&, Pair<...> const&)"),
         (f"<Map<{'K' * 80}> as Drop>::drop", "<Map<...> as Drop>::drop"),

@@ -18,6 +18,7 @@ _LEVEL_WORTH_NAMING, _LEVEL_WORTH_SIZING = 0.05, 0.4  # of a reason's cost at it
 _PAGE_BYTES = 4096  # Within a page, a virtual address and its physical address choose the same set.
 
 _TARGETS = DATA, CODE, PAGES = "data", "code", "pages"
+_OWNERS = {DATA: "", CODE: "the code's ", PAGES: "the TLB's "}
 _REMEDIES = {
     (DATA, "cold"): "These are first uses of a cache line, which no larger cache avoids. The only fix is to touch less "
     "memory, by packing the data or reusing buffers.",
@@ -25,7 +26,8 @@ _REMEDIES = {
     "blocks, walk arrays in the order in which they are stored, or keep the fields that the loop needs apart from the "
     "rest.",
     (DATA, "conflict"): "The data would fit, but too much of it falls in the same sets. If rows or arrays lie that "
-    "far apart, pad each by one cache line. If none do, the cache may just be nearly full.",
+    "far apart, or a multiple of any large power of two, pad each by one cache line. If none do, the cache may just "
+    "be nearly full.",
     (CODE, "cold"): "This code is being run for the first time, so the only fix is to run less code.",
     (CODE, "capacity"): "Code is evicted before it runs again. Try less inlining and unrolling, or profile-guided "
     "optimisation, which packs the hot code together.",
@@ -43,6 +45,7 @@ class Reason:
     """The misses of one cause on one target: data, code or the translation of pages."""
 
     cause: str
+    topic: str  # what the remedy is about, such as "the TLB's capacity misses"
     level: int  # where they cost most
     misses: str  # how many there are, and at which levels
     evidence: str  # what the curve or the geometry adds, if anything
@@ -82,13 +85,14 @@ def _reason(code: Code, ranking: Ranking, target: str, cause: int, misses: np.nd
     parts += [f"{misses[level]:,} in {printable(levels[level].name)}" for level in others]
     evidence = ""
     if CAUSES[cause] == "conflict" and target != CODE:
-        evidence = _shared_sets(levels[worst])
+        evidence = " ".join(_shared_sets(levels[level]) for level in dict.fromkeys([first, worst]))
     elif cause == CAPACITY and target == PAGES:
         evidence = f"The TLB covers {size(levels[worst].cache_bytes)}."
     elif cause == CAPACITY and target == DATA:
         sized = [level for level in largest(costs, 2).tolist() if costs[level] >= _LEVEL_WORTH_SIZING * costs[worst]]
         evidence = _sizes_needed(code, levels, sorted(sized))
-    return Reason(CAUSES[cause], worst, f"{listed(parts)}.", evidence, _REMEDIES[target, CAUSES[cause]])
+    topic = f"{_OWNERS[target]}{CAUSES[cause]} misses"
+    return Reason(CAUSES[cause], topic, worst, f"{listed(parts)}.", evidence, _REMEDIES[target, CAUSES[cause]])
 
 
 def _kinds(misses: np.ndarray, target: str) -> str:

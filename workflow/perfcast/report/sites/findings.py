@@ -16,6 +16,7 @@ _QUIET_COST_PER_THOUSAND = 1
 _NEARLY_ALL = 0.9
 _THINLY_SPREAD = 0.25  # the share of the worst places together
 _MINOR = 0.02  # the share of a place that gets no advice
+_SYSTEM_LIBRARIES = ("libc.so", "libc-", "libstdc++.so", "libc++.so", "libgfortran.so")
 _STOPS = {
     "time_limit": "The program was stopped at its time limit, so this is not the whole run.",
     "partial_trace": "The trace was cut short, so this is not the whole run.",
@@ -130,7 +131,7 @@ def _shorten(places: list[Place]) -> None:
             if place.is_minor:
                 reason.evidence = reason.remedy = ""
             elif (earlier := first_given.setdefault(reason.remedy, rank)) != rank:
-                reason.remedy = f"See the advice on {reason.cause} misses under {earlier}."
+                reason.remedy = f"See the advice on {reason.topic} under {earlier}."
 
 
 def _causes(ranking: Ranking) -> str:
@@ -173,3 +174,8 @@ def _notes(counts: RunCounts, places: list[Place]) -> Iterator[str]:
     elif objects := [site.object for site in sites if not site.line and site.object[:1] not in ("[", "")]:
         names = list(dict.fromkeys(map(wording.base_name, objects)))
         yield f"Source lines are missing for {listed(names)}. {SOURCE_HINT}"
+    if any(wording.base_name(site.object).startswith(_SYSTEM_LIBRARIES) for site in sites):
+        yield (
+            "A function of the system's libraries, such as malloc or memset, has the misses of all its callers. "
+            "The report's timeline shows when they happen, which may tell you the caller."
+        )

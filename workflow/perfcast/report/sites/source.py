@@ -29,6 +29,7 @@ class Line(NamedTuple):
 
 @dataclass
 class Listing:
+    number: int  # in the anchors of its lines
     path: str
     warning: str
     lines: list[Line]
@@ -36,7 +37,7 @@ class Listing:
 
 
 def listings(columns: Columns) -> list[Listing]:
-    """The file with the costliest line comes first."""
+    """The file with the costliest line comes first, and those that can't be shown come last."""
     ranking = columns.ranking
     wanted: dict[str, list[int]] = defaultdict(list)
     for rank, number in enumerate(largest(ranking.site_costs, _MAX_SITES).tolist()):
@@ -50,12 +51,13 @@ def listings(columns: Columns) -> list[Listing]:
     for number, (_, _, path, line) in enumerate(ranking.sites):
         if path in shown and line in shown[path]:
             shown[path][line].append(number)
-    return [_listing(columns, order, path, wanted[path], shown[path]) for order, path in enumerate(wanted)]
+    found = [_listing(columns, order, path, wanted[path], shown[path]) for order, path in enumerate(wanted)]
+    return sorted(found, key=lambda listing: not listing.lines)
 
 
 def _listing(columns: Columns, order: int, path: str, wanted: list[int], shown: dict[int, list[int]]) -> Listing:
     sites = [columns.ranking.sites[number] for number in wanted]
-    listing = Listing(wording.elided(path, 200), "", [], {})
+    listing = Listing(order, wording.elided(path, 200), "", [], {})
     try:
         texts = _read(Path(path), max(shown))
     except ValueError as error:

@@ -78,7 +78,7 @@ class Columns:
         rows = []
         for number in _listed(ranking.function_costs, counts, FUNCTIONS):
             path, function = ranking.functions[number]
-            rows.append(self.row(number, function, wording.base_name(path), path, counts[:, number]))
+            rows.append(self.row(number, function, wording.object_name(path, function), path, counts[:, number]))
         return Table(rows, int(np.count_nonzero(ranking.function_costs)))
 
     def lines(self) -> Table:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from perfcast.report.page.numbers import percent
 from perfcast.sites.counts import ProcessCounts, Site
+from perfcast.sites.names import unnamed_code
 
 NAME_WIDTH = 70
 _MAX_NESTING = 12
+_LEFT_OUT = "\0" * len("<...>")  # without brackets, so that the arguments around it can match next
 _TEMPLATE_ARGUMENTS = re.compile(r"<(?<=\w<)(?<!operator<)[^<>]*>")
 _PARAMETERS = re.compile(r"\((?!anonymous namespace)[^()]{8,}\)")
 
@@ -26,17 +28,37 @@ def elided(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[:kept]}...{text[-kept:]}"
 
 
+def _without_return_type(name: str) -> str:
+    """Of C++ names, only those of function templates start with one."""
+    depth = start = 0
+    for at, character in enumerate(name):
+        if not depth and character == "(" and not name.startswith("(anonymous namespace)", at):
+            return name[start:] if name[:at].endswith(">") and "operator" not in name[:at] else name
+        depth += (character in "<(") - (character in ">)")
+        if not depth and character == " ":
+            start = at + 1
+    return name
+
+
 def short_name(function: str, width: int = NAME_WIDTH) -> str:
-    """A long name loses its template arguments, innermost first, then its parameters, and then its middle."""
+    """A long name loses its return type, its template arguments, innermost first, and at last its middle.
+
+    Its parameters go before the outermost arguments do, since those tell a template's instances apart.
+    """
     name = printable(function)
+    if len(name) > width:
+        name = _without_return_type(name)
     for _ in range(_MAX_NESTING):
         if len(name) <= width:
             break
-        name, found = _TEMPLATE_ARGUMENTS.subn("\0" * len("<...>"), name)
-        if not found:
-            name = _PARAMETERS.sub("(...)", name)
-            break
-    return elided(name.replace("\0" * len("<...>"), "<...>"), width)
+        shorter, found = _TEMPLATE_ARGUMENTS.subn(_LEFT_OUT, name)
+        if not _TEMPLATE_ARGUMENTS.search(shorter):
+            bare = _PARAMETERS.sub("(...)", name)
+            if not found or (len(bare) <= width and _TEMPLATE_ARGUMENTS.search(bare)):
+                name = bare
+                break
+        name = shorter
+    return elided(name.replace(_LEFT_OUT, "<...>"), width)
 
 
 def base_name(path: str) -> str:
@@ -51,7 +73,12 @@ def location(site: Site) -> str:
     """The source line, or else as much as is known."""
     if site.file:
         return base_name(site.file) + f":{site.line}" * bool(site.line)
-    return base_name(site.object)
+    return object_name(site.object, site.function)
+
+
+def object_name(path: str, function: str) -> str:
+    """Nothing if the function has no name but its object's."""
+    return "" if function == unnamed_code(path) else base_name(path)
 
 
 def process_name(process: ProcessCounts) -> str:
