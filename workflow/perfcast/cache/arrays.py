@@ -14,6 +14,6 @@ def grown(values: np.ndarray, length: int) -> np.ndarray:
     """With at least that many rows. Pages of zeros are left untouched, so they take no memory."""
     if length <= len(values):
         return values
-    larger = np.zeros((length + length // 2, *values.shape[1:]), values.dtype)
+    larger = np.zeros((2 * length, *values.shape[1:]), values.dtype)
     np.copyto(larger[: len(values)], values, where=values != 0)
     return larger

@@ -7,6 +7,8 @@ import numpy as np
 
 from perfcast.cache.levels import Level
 
+NO_ADDRESS = "[no instruction address]"  # the function of accesses whose instruction a saved trace doesn't give
+
 
 class Site(NamedTuple):
     """Names are as Valgrind gives them: C++ and Rust are demangled, Fortran is not, and what is unknown is "" or 0.

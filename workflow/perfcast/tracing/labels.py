@@ -9,14 +9,14 @@ from perfcast.cache.arrays import grown
 from perfcast.cache.events import Events
 from perfcast.cache.levels import FETCH, KINDS
 from perfcast.cache.numbering import Numbering
+from perfcast.sites.counts import NO_ADDRESS
 from perfcast.sites.labels import FILE, FUNCTION, KIND, LABEL_FIELDS, LINE, PARENT, Labels
 from perfcast.tracing.channel import Channel
 
 if TYPE_CHECKING:
     from perfcast.tracing.formats.reader import Records
 
-MAX_INSTRUCTION_ADDRESSES = 2**20  # in a saved trace. Each has a timeline and a curve, of about 6 KB together.
-_NO_ADDRESS = "[no instruction address]"
+MAX_INSTRUCTION_ADDRESSES = 2**20  # in a saved trace. Each has a timeline and a curve, which take about 10 KB.
 _TOOL_FIELDS = 6  # of a Label in kernels/tracer/labels.c: parent, kind, object, function, file and line
 
 
@@ -84,5 +84,5 @@ class TraceLabels:
         table = np.zeros((len(label_functions), LABEL_FIELDS), np.uint32)
         table[:, FUNCTION], table[:, KIND] = label_functions, (np.arange(len(table)) - 1) % len(KINDS)
         addresses = self._numbering.blocks[1:].tolist()
-        functions = [(self._trace_name, hex(address) if address else _NO_ADDRESS) for address in addresses]
+        functions = [(self._trace_name, hex(address) if address else NO_ADDRESS) for address in addresses]
         return Labels(table, grown(self._executions, len(table))[: len(table)], functions, [""])
