@@ -44,12 +44,12 @@ PROGRAMS = {
     "sqlite": ("database", 0.15, "sqlite3 -bail :memory: '.read load.sql'"),
     "JVM": (None, 0, "jdeps -J-XX:+UseSerialGC -summary --module java.sql"),
     "pointer chase": (None, 0, "./chase 1024 1"),
-    "sort": ("corpus", 2.5, "sort --parallel=1 corpus.txt"),
+    "sort": ("corpus", 1.0, "sort --parallel=1 corpus.txt"),
     "g++": (None, 0, "g++ -O2 -S -o /dev/null containers.cpp"),
-    "Packmol": ("mixture", 0.04, "packmol -i mixture.inp"),
+    "Packmol": ("mixture", 0.12, "packmol -i mixture.inp"),
 }
 UNTUNED = ("sort", "g++", "Packmol")  # the engine was never profiled on these
-CONTAINERS = '#include <bits/stdc++.h>\nint main() { std::map<std::string, std::deque<int>> m; m["a"].push_back(1); }'
+CONTAINERS = "#include <map>\nint size(int key) { std::map<int, int> counts; counts[key]++; return counts.size(); }\n"
 LEVELS = {"I1": "32768,8,64", "D1": "32768,8,64", "LL": "8388608,16,64"}
 TABLE = "table.parquet"
 MODES = {
