@@ -1,1 +1,1 @@
-"""Accesses in, exact LRU misses by window out."""
+"""Events in, exact LRU misses out: by window at every size, or by label in a hierarchy."""

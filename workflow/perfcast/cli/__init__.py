@@ -28,8 +28,6 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = parse(arguments)
-    gc.set_threshold(50_000)  # imports would set off hundreds of collections that free nothing
-    sys.setswitchinterval(1e-4)  # else a thread that imports holds up the engine's for 5 ms at each call
     if isinstance(sys.stdout, io.TextIOWrapper):  # names go out as they came in, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     with reported():

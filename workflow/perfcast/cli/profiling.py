@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from perfcast.cli.interpreter import suit_the_engine
 from perfcast.cli.parser import Parser, command, given
 from perfcast.cli.program import add_program_options, parse_program
 from perfcast.cli.reporting import announce
@@ -56,6 +57,8 @@ def register(commands: Any) -> None:
 
 def _trace(options: argparse.Namespace) -> None:
     """Run a program under Valgrind and write its exact cache misses, window by window."""
+    suit_the_engine()
+
     from perfcast.cache.settings import CacheSettings
 
     program, cache = parse_program(options, "trace"), CacheSettings.parse(given(options, CacheSettings.model_fields))
@@ -68,6 +71,8 @@ def _trace(options: argparse.Namespace) -> None:
 
 def _misses(options: argparse.Namespace) -> None:
     """Write the exact cache misses of a saved trace: Lackey, Dinero, ChampSim, Pin or any columns of text."""
+    suit_the_engine()
+
     from perfcast.cache.settings import CacheSettings
 
     cache = CacheSettings.parse(given(options, CacheSettings.model_fields))

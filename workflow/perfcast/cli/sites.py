@@ -4,6 +4,7 @@ import argparse
 import sys
 from typing import Any
 
+from perfcast.cli.interpreter import suit_the_engine
 from perfcast.cli.parser import command
 from perfcast.cli.program import add_program_options, has_program_options, parse_program
 from perfcast.cli.reporting import announce
@@ -47,6 +48,8 @@ def register(commands: Any) -> None:
 
 def _profile(options: argparse.Namespace) -> None:
     """Show where and why a program misses in the cache, by function and source line."""
+    suit_the_engine()
+
     from perfcast.profiling.profile import profile, profile_saved
 
     if options.trace is not None:
