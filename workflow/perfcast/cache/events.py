@@ -42,37 +42,30 @@ def one_fetch() -> Events:
 
 
 def events_of(addresses: np.ndarray, sizes: np.ndarray, is_fetch: np.ndarray, labels: np.ndarray = NO_LABELS) -> Events:
-    """The events of accesses, in new arrays. An access's further events get label 0."""
-    count = len(sizes)
-    if sizes.max(initial=0) > _EVENT_BYTES:
-        count += int(((sizes - 1) // _EVENT_BYTES).sum())
-    events = Events(np.empty(count, uint64), np.empty(count, np.uint16), np.zeros(count * bool(len(labels)), uint32))
-    return events if _pack(addresses, sizes, is_fetch, labels, *events) else events._replace(high_bits=NO_HIGH_BITS)
+    """The events of accesses, which keep `labels` but none of the other arrays."""
+    flags, largest = is_fetch * np.uint16(IS_FETCH), sizes.max(initial=0)
+    if largest > _EVENT_BYTES:
+        counts = (sizes - 1) // _EVENT_BYTES + 1
+        access = np.repeat(np.arange(len(sizes)), counts)
+        offsets = ((np.arange(len(access)) - (counts.cumsum(dtype=int) - counts)[access]) * _EVENT_BYTES).astype(
+            np.uint16
+        )
+        addresses, sizes = addresses[access] + offsets, np.minimum(sizes[access] - offsets, _EVENT_BYTES)
+        flags, labels = flags[access] | (offsets > 0) * np.uint16(IS_JOINED), labels[access] if len(labels) else labels
+    words = np.empty(len(sizes), uint64)
+    needs_high_bits = _pack(addresses, sizes, flags, words) or largest > 2 * _EVENT_BYTES
+    return Events(words, (addresses >> _LOW_BITS).astype(np.uint16) if needs_high_bits else NO_HIGH_BITS, labels)
 
 
 @kernel
-def _pack(
-    addresses: np.ndarray,
-    sizes: np.ndarray,
-    is_fetch: np.ndarray,
-    access_labels: np.ndarray,
-    words: np.ndarray,
-    high_bits: np.ndarray,
-    labels: np.ndarray,
-) -> bool:
-    """Returns whether the high bits are needed."""
-    event = ends = largest = uint64(0)
-    for i in range(len(sizes)):
-        address, rest, flags = addresses[i], uint64(sizes[i]), IS_FETCH * uint64(is_fetch[i])
-        ends, largest = ends | address + rest - uint64(1), max(largest, rest)
-        if len(labels):
-            labels[event] = access_labels[i]
-        while rest:
-            size = min(rest, uint64(_EVENT_BYTES))
-            words[event] = address << ADDRESS_SHIFT | (size - uint64(1)) << SIZE_SHIFT | flags
-            high_bits[event] = address >> _LOW_BITS
-            address, rest, flags, event = address + size, rest - size, flags | IS_JOINED, event + uint64(1)
-    return bool(ends >> _LOW_BITS or largest > 2 * _EVENT_BYTES)
+def _pack(addresses: np.ndarray, sizes: np.ndarray, flags: np.ndarray, words: np.ndarray) -> bool:
+    """Returns whether any access passes 2^48."""
+    ends = uint64(0)
+    for i in range(len(words)):
+        further = uint64(sizes[i]) - uint64(1)
+        words[i] = addresses[i] << ADDRESS_SHIFT | further << SIZE_SHIFT | uint64(flags[i])
+        ends |= addresses[i] + further
+    return bool(ends >> _LOW_BITS)
 
 
 @inline
