@@ -78,7 +78,7 @@ def test_the_examples_commands_work(example, monkeypatch):
 def test_miss_tables(finished):
     for workload in CONFIG["cache"]["workloads"]:
         table = pd.read_parquet(finished.results / "cache/misses" / f"{workload['name']}.parquet")
-        assert len(table) == 150 * 3 * (19 + 16 + 11 + 4)
+        assert len(table) == 150 * 3 * (19 + 16 + 13 + 4)  # the default sizes, and those of the partition
         assert (table.instructions == 20_000).all()
         assert (table.misses <= table.accesses).all()
         assert (table.groupby(["window", "stream", "line_bytes"]).misses.diff().dropna() <= 0).all()
