@@ -11,7 +11,7 @@ from perfcast.cache.hierarchy import HierarchyCounter
 from perfcast.cache.levels import CAUSES, FETCH, READ, WRITE, Level
 from perfcast.sites.labels import by_site
 from perfcast.tracing.formats.reader import Records
-from perfcast.tracing.labels import TraceLabels
+from perfcast.tracing.labels import SavedTraceLabels
 from reference import plain_hierarchy
 
 
@@ -33,7 +33,7 @@ def count(rng, accesses, kinds, levels):
     _, addresses, sizes = zip(*accesses, strict=True)
     records = Records(np.array(addresses, np.uint64), np.array(sizes, np.uint16), np.array(kinds, np.uint8))
     cuts = sorted(rng.choices(range(len(kinds) + 1), k=rng.choice([0, 9])))
-    labels = TraceLabels("trace")
+    labels = SavedTraceLabels("trace")
     batches = labels.labelled(map(records.part, [0, *cuts], [*cuts, len(kinds)]))
     return by_site(HierarchyCounter(levels, labels.label_functions).count(batches), labels.labels(), levels, 0, "trace")
 

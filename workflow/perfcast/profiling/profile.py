@@ -37,8 +37,7 @@ def _profile(
         counts = count(levels)
         if not any(image.accesses.any() for image in counts.processes):
             raise PerfcastError(" ".join([f"{title} has no access to simulate.", *omissions(levels)]))
-        notes = [*counts.facts.get("notes", ()), *notes, *omissions(levels)]
-        facts = counts.facts | {"levels_from": "given" if given else "machine", "notes": notes}
+        facts = counts.facts | {"levels_from": "given" if given else "machine", "notes": notes + omissions(levels)}
 
         from perfcast.profiling.storing import store
 

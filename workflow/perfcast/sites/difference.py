@@ -6,16 +6,14 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from perfcast.cache.levels import DATA_LEVEL, INSTRUCTION_LEVEL
 from perfcast.errors import PerfcastError
-from perfcast.sites.hierarchy import geometry
+from perfcast.sites.hierarchy import ENTRANCES, geometry
 from perfcast.sites.matching import matched
 from perfcast.sites.reading import COUNTS, Profile
 
 # A rise of at most one miss in this many of the old run's accesses is tiny, and fails no build.
 TINY_RISE_ACCESSES = 10_000
 _STOPS = {"time_limit": "was stopped at its time limit", "partial_trace": "is of a trace that is not whole"}
-_ENTRANCES = {INSTRUCTION_LEVEL: "instruction fetches", DATA_LEVEL: "data accesses"}
 
 
 class Verdict(NamedTuple):
@@ -54,7 +52,7 @@ def parse_limit(fail_above: float | str) -> Fraction:
 def entering_accesses(profile: Profile) -> dict[str, int]:
     """The instruction fetches and the data accesses, as far as the hierarchy simulates them."""
     levels = profile.summary["levels"]
-    return {_ENTRANCES[level["name"]]: level["accesses"] for level in levels if level["name"] in _ENTRANCES}
+    return {ENTRANCES[level["name"]]: level["accesses"] for level in levels if level["name"] in ENTRANCES}
 
 
 def _hierarchy_changes(old: Profile, new: Profile) -> list[str]:

@@ -9,6 +9,7 @@ from perfcast.user_input.settings import Bytes, Count, Settings
 
 MAX_LEVELS = 8
 MAX_LINES = 2**26
+ENTRANCES = {INSTRUCTION_LEVEL: "instruction fetches", DATA_LEVEL: "data accesses"}  # and what enters at each
 # Any other name would make these unified levels, which is not what their author means.
 _MEANT = {"L1I": INSTRUCTION_LEVEL, "IL1": INSTRUCTION_LEVEL, "L1D": DATA_LEVEL, "DL1": DATA_LEVEL}
 
@@ -86,7 +87,7 @@ def omissions(levels: Iterable[Level]) -> list[str]:
     names = {level.name for level in levels}
     return [
         f"The hierarchy has no {name}, so {accesses} are not simulated at any level."
-        for name, accesses in ((INSTRUCTION_LEVEL, "instruction fetches"), (DATA_LEVEL, "data accesses"))
+        for name, accesses in ENTRANCES.items()
         if name not in names
     ]
 

@@ -16,7 +16,7 @@ from perfcast.tracing.valgrind import run_facts
 if TYPE_CHECKING:
     from perfcast.cache.events import Events
     from perfcast.sites.counts import ProcessCounts, RunCounts
-    from perfcast.tracing.labels import TraceLabels, TracerLabels
+    from perfcast.tracing.labels import SavedTraceLabels, TracerLabels
 
 
 class _SiteRecording(Recording):
@@ -36,11 +36,11 @@ class _SiteRecording(Recording):
 
         self._record(channel.batches(), TracerLabels(channel), process, channel.program)
 
-    def record_saved(self, batches: Iterable["Events"], labels: "TraceLabels", name: str) -> None:
+    def record_saved(self, batches: Iterable["Events"], labels: "SavedTraceLabels", name: str) -> None:
         self._record(batches, labels, self._begin_image(), name)
 
     def _record(
-        self, batches: Iterable["Events"], labels: "TracerLabels | TraceLabels", process: int, name: str
+        self, batches: Iterable["Events"], labels: "TracerLabels | SavedTraceLabels", process: int, name: str
     ) -> None:
         from perfcast.cache.hierarchy import HierarchyCounter
         from perfcast.sites.labels import by_site
@@ -73,13 +73,13 @@ def count_program(program: Program, levels: tuple[Level, ...], meanwhile: Callab
 def count_saved(
     saved: str | Path, levels: tuple[Level, ...], trace_format: str | None, layout: str | None, allow_partial: bool
 ) -> "RunCounts":
-    from perfcast.tracing.labels import TraceLabels
+    from perfcast.tracing.labels import SavedTraceLabels
     from perfcast.tracing.saved import reading
 
     facts: dict[str, Any] = {}
     with Progress() as progress:
         recording = _SiteRecording(levels, progress, lambda: None)
         with reading(saved, trace_format, layout, allow_partial, recording, facts) as (name, batches):
-            labels = TraceLabels(name)
+            labels = SavedTraceLabels(name)
             recording.record_saved(labels.labelled(batches), labels, name)
         return recording.counts(facts)

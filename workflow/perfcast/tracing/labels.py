@@ -50,7 +50,7 @@ class TracerLabels:
         return Labels(self._table[: self._count], executions, functions, names)
 
 
-class TraceLabels:
+class SavedTraceLabels:
     """Each instruction address is a function, with a label for each kind of access."""
 
     def __init__(self, trace_name: str) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 from perfcast.cache.levels import CAUSES
 from perfcast.report.page.blocks import CAVEATS, Answer, Block, Heading, Table
 from perfcast.report.page.numbers import change, plain
+from perfcast.report.page.text import printable
 from perfcast.sites.difference import TINY_RISE_ACCESSES, Difference, entering_accesses
 from perfcast.sites.hierarchy import geometry
 
@@ -95,14 +96,9 @@ def _verdict(difference: Difference) -> list[str]:
     return [*sentences, f"Passed: no {'other ' * bool(sentences)}level's misses rose by more than {limit}."]
 
 
-def _printable(text: str) -> str:
-    """A name must not be able to move the cursor."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-
-
 def _short(name: str) -> str:
     half = _LONGEST_NAME // 2
-    return _printable(name if len(name) <= _LONGEST_NAME else f"{name[:half]}...{name[3 - half :]}")
+    return printable(name if len(name) <= _LONGEST_NAME else f"{name[:half]}...{name[3 - half :]}")
 
 
 def _aligned(table: pd.DataFrame, text_column: str) -> Iterator[str]:
@@ -114,7 +110,7 @@ def _aligned(table: pd.DataFrame, text_column: str) -> Iterator[str]:
 
 
 def _paragraph(sentences: Sequence[str]) -> str:
-    return "\n".join(textwrap.fill(_printable(text), _WIDTH, subsequent_indent="  ") for text in sentences)
+    return "\n".join(textwrap.fill(printable(text), _WIDTH, subsequent_indent="  ") for text in sentences)
 
 
 def describe(difference: Difference) -> str:
@@ -144,14 +140,14 @@ def describe(difference: Difference) -> str:
 def title(difference: Difference) -> str:
     """It names folders without their paths, as a page may be published."""
     old, new = (profile.folder.resolve().name for profile in (difference.old, difference.new))
-    return _printable(f"Cache misses from {old} to {new}" if old != new else f"Change in the cache misses of {new}")
+    return printable(f"Cache misses from {old} to {new}" if old != new else f"Change in the cache misses of {new}")
 
 
 def blocks(difference: Difference) -> Iterator[Block]:
     levels = difference.levels
     yield from (Answer("Warning", caveat) for caveat in _caveats(difference))
     yield from (Answer("Verdict", sentence) for sentence in _verdict(difference))
-    old, new = (_printable(str(profile.summary["title"])) for profile in (difference.old, difference.new))
+    old, new = (printable(str(profile.summary["title"])) for profile in (difference.old, difference.new))
     items = [
         f"{name} misses: {before:,} before and {after:,} now ({change(before, after)})."
         for name, before, after in zip(levels.index, levels.old_misses, levels.new_misses, strict=True)

@@ -7,9 +7,10 @@ import numpy as np
 
 from perfcast.cache.levels import CAUSES, FETCH, READ, TLB, WRITE, Level
 from perfcast.report.page.numbers import size
+from perfcast.report.page.text import printable
 from perfcast.report.sites.fitting_size import CAPACITY, Step, steps
 from perfcast.report.sites.ranking import Code, Ranking, largest
-from perfcast.report.sites.wording import counted, listed, printable, process_name, share
+from perfcast.report.sites.wording import counted, listed, process_name, share
 
 MIXED = "mixed"
 DOMINANT = 0.8  # A cause with this share of the cost is the cause. Reasons are given until they cover as much.

@@ -12,9 +12,9 @@ import numpy as np
 from perfcast.cache.levels import DATA_LEVEL, READ, Level
 from perfcast.report.page.numbers import size
 from perfcast.report.page.palette import ORANGE, SKY
+from perfcast.report.page.text import printable
 from perfcast.report.sites.fitting_size import on_curve
 from perfcast.report.sites.ranking import Code
-from perfcast.report.sites.wording import printable
 from perfcast.sites.counts import ProcessCounts
 
 SPAN = 1000

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from perfcast.cache.levels import CAUSES, TLB, Level
 from perfcast.report.page.numbers import size
+from perfcast.report.page.text import printable
 from perfcast.report.sites import advice, wording
 from perfcast.report.sites.ranking import LAST_LEVEL_WEIGHT, Code, Ranking, largest, rule
-from perfcast.report.sites.wording import counted, listed, printable, share
+from perfcast.report.sites.wording import counted, listed, share
 from perfcast.sites.counts import NO_ADDRESS, RunCounts
 
 PLACES = 5

@@ -8,7 +8,8 @@ from operator import itemgetter
 import numpy as np
 
 from perfcast.cache.levels import CAUSES, KINDS, Level
-from perfcast.report.sites.wording import listed, printable
+from perfcast.report.page.text import printable
+from perfcast.report.sites.wording import listed
 from perfcast.sites.counts import ProcessCounts, RunCounts, Site
 
 # KCachegrind's estimate also counts a miss in the last level as ten in the first.

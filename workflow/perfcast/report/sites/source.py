@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from perfcast.report.page.numbers import size
+from perfcast.report.page.text import printable
 from perfcast.report.sites import wording
 from perfcast.report.sites.findings import PLACES
 from perfcast.report.sites.ranking import largest
@@ -73,7 +74,7 @@ def _listing(columns: Columns, order: int, path: str, wanted: list[int], shown: 
         )
     for line, numbers in shown.items():
         if line <= len(texts):
-            text = wording.printable(texts[line - 1].rstrip().decode(errors="replace").expandtabs(4)[: 2 * _LINE_WIDTH])
+            text = printable(texts[line - 1].rstrip().decode(errors="replace").expandtabs(4)[: 2 * _LINE_WIDTH])
             text = text if len(text) <= _LINE_WIDTH else f"{text[:_LINE_WIDTH]}..."
             row = columns.row(line, "", "", "", columns.by_site[:, numbers].sum(1))
             is_hot = row.cost >= _WORTH_SHOWING * columns.ranking.cost

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from perfcast.cache.levels import CAUSES, KINDS
+from perfcast.report.page.text import printable
 from perfcast.report.sites import wording
 from perfcast.report.sites.advice import main_cause
 from perfcast.report.sites.ranking import Ranking, largest, sum_by
@@ -47,7 +48,7 @@ class Columns:
         self.cells = np.argwhere(ranking.accesses.T).tolist()  # level and kind
         self.kinds = np.flatnonzero(ranking.accesses.any(1)).tolist()
         self.groups = [
-            (f"{wording.printable(ranking.levels[level].name)} misses", [_PLURALS[KINDS[kind]] for _, kind in cells])
+            (f"{printable(ranking.levels[level].name)} misses", [_PLURALS[KINDS[kind]] for _, kind in cells])
             for level, cells in groupby(self.cells, lambda cell: cell[0])
         ] + [("Accesses", [_PLURALS[KINDS[kind]] for kind in self.kinds])]
         by_entry = np.concatenate([self._of(process.misses, process.accesses) for process in ranking.processes], axis=1)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from perfcast.report.page.numbers import percent
+from perfcast.report.page.text import printable
 from perfcast.sites.counts import ProcessCounts, Site
 from perfcast.sites.names import unnamed_code
 
@@ -12,13 +13,6 @@ _MAX_NESTING = 12
 _LEFT_OUT = "\0" * len("<...>")  # without brackets, so that the arguments around it can match next
 _TEMPLATE_ARGUMENTS = re.compile(r"<(?<=\w<)(?<!operator<)[^<>]*>")
 _PARAMETERS = re.compile(r"\((?!anonymous namespace)[^()]{8,}\)")
-
-
-def printable(text: str) -> str:
-    """Control characters, marks that reorder text and undecodable bytes are written as escapes."""
-    if text.isprintable():
-        return text
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
 def elided(text: str, width: int) -> str:
