@@ -83,12 +83,6 @@ def main(folder: Path, program: Path) -> None:
             pd.DataFrame(rows),
         )
 
-    loop = [sys.executable, str(Path(__file__).with_name("training_loop.py"))]
-    times = race({"numpy": (loop, {}), "preloaded": (loop, {"LD_PRELOAD": str(library)})}, shapes[:0])
-    show(
-        "A training loop in float32, in seconds", pd.DataFrame([{name: total.item() for name, total in times.items()}])
-    )
-
     chooser, decision = GemmLibrary(library), json.loads((folder / "decision.json").read_text())["float64"]
     tiny = np.array([(m, k, n) for m in (8, 12) for k in (8, 11) for n in (8, 10)])
     chosen = [decision["algorithms"][chooser.choice(m, k, n)]["library"] for m, k, n in tiny.tolist()]
