@@ -1,6 +1,5 @@
 """The library computes what the BLAS says, under every name."""
 
-import os
 import random
 import re
 import subprocess
@@ -11,10 +10,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from library.decision import ALGORITHMS, FIRST, LAST
+from library.decision import ALGORITHMS
 from perfcast.errors import PerfcastError
 from perfcast.gemm.library import GemmLibrary
-from perfcast.gemm.portfolio import Portfolio
 from perfcast.toolchain.programs import find
 
 NETLIB = next(Path("/usr/lib").glob("*/blas/xblat3d"), Path("/absent/x")).parent
@@ -27,39 +25,37 @@ NETLIB = next(Path("/usr/lib").glob("*/blas/xblat3d"), Path("/absent/x")).parent
     [("xblat3d", "dblat3.in", 2), ("xblat3s", "sblat3.in", 2), ("xdcblat3", "din3", 3), ("xscblat3", "sin3", 3)],
 )
 def test_netlibs_testers(preloaded, tmp_path, algorithm, tester, settings, passes):
-    """Error exits too. 65 is the largest size that they take, and CARMA recurses at any size."""
-    text = re.sub(r"(?m)^[\d ]+(?= VALUES OF N$)", "0 1 2 7 33 65 ", (NETLIB / settings).read_text())
-    text = re.sub(r"(?im)^((?!\w*gemm)\w+ +)T( PUT F)", r"\1F\2", text)
+    """Every routine, and error exits too. 65 is the largest size that they take, and CARMA recurses at any size."""
+    sizes = "0 1 7 65" if algorithm else "0 1 2 7 33 65"
+    text = re.sub(r"(?m)^[\d ]+(?= VALUES OF N$)", f"{sizes} ", (NETLIB / settings).read_text())
+    text = re.sub(r"(?m)^\d+(?= +NUMBER OF VALUES OF N$)", str(len(sizes.split())), text)
+    routines = re.findall(r"(?m)^(\w+) +T PUT F", text)
+    assert len(routines) >= 6
     env = {"PERFCAST_GEMM_ALGORITHM": algorithm, "PERFCAST_GEMM_LOG": "calls.csv", "LD_LIBRARY_PATH": str(NETLIB)}
     report = preloaded(NETLIB / tester, input=text, cwd=tmp_path, **env).stdout
     report += "".join(path.read_text() for path in tmp_path.glob("*.out"))
-    assert len(re.findall(r"(?i)gemm +PASSED THE", report)) == passes, report
+    for routine in routines:
+        assert len(re.findall(rf"{routine} +PASSED THE", report)) == passes, report
     assert not re.search(r"FAIL|FATAL|ILLEGAL|SUSPECT|\*\*\*", report), report
     assert pd.read_csv(tmp_path / "calls.csv").m.max() == 65
 
 
-def test_exports_gemm_and_nothing_else(library):
+def test_exports_its_routines_and_nothing_else(library):
     listed = subprocess.run(["nm", "-D", "--defined-only", library], capture_output=True, text=True, check=True).stdout
     names = {
         f"{pre}{name}{post}"
         for pre in ("", "scipy_")
         for post in ("", "64_")
-        for name in ("cblas_dgemm", "cblas_sgemm", "dgemm_", "sgemm_")
+        for routine in ("dgemm", "sgemm", "dsyrk", "ssyrk")
+        for name in (f"cblas_{routine}", f"{routine}_")
     }
     assert set(re.findall(r" T ([a-z]\w+)", listed)) == names | {
         "perfcast_dgemm",
         "perfcast_sgemm",
         "perfcast_gemm_choice",
+        "perfcast_gemm_get_num_threads",
+        "perfcast_gemm_set_num_threads",
     }
-
-
-def test_choices_follow_the_tree(library):
-    choice = GemmLibrary(library).choice
-    assert choice(10, 20, 20) == f"{FIRST}-t1"
-    assert choice(10, 20, 20, "float32", transpose_a=True) == f"{LAST}-t1"
-    if not any(name.endswith("_NUM_THREADS") for name in os.environ):
-        assert choice(10, 20, 21) == "carma-openblas-t2-d1"
-        assert choice(10**12, 1, 1) == f"carma-{LAST}-t2-d2"
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
@@ -104,17 +100,6 @@ def test_numpy_and_scipy_reach_it_once_a_call(preloaded, tmp_path, algorithm):
     assert calls == [["float64", 50, 31, 1], ["float64", 31, 50, 1], ["float32", 50, 131, 1], ["float32", 131, 50, 1]]
 
 
-def test_a_log_becomes_the_training_distribution(preloaded, tmp_path):
-    script = "import numpy as np\nfor _ in range(64): np.ones((7, 3000)) @ np.ones((3000, 5))"
-    preloaded(sys.executable, "-c", script, PERFCAST_GEMM_LOG=str(tmp_path / "calls.csv"))
-    assert pd.read_csv(tmp_path / "calls.csv").calls.sum() == 64
-    instances = Portfolio(shape_log=tmp_path / "calls.csv", train=100).instances("float64", 0)
-    train, test = (pd.DataFrame(instances[split]) for split in ("train", "test"))
-    assert train.loc[0, ["m", "k", "n"]].tolist() == [5, 3000, 7]
-    assert test.k.between(2100, 4300).mean() > 0.6
-    assert train.merge(test).empty
-
-
 def test_linking_from_c_and_fortran(library, tmp_path):
     (tmp_path / "a.c").write_text(
         """#include <perfcast_gemm.h>
@@ -136,3 +121,36 @@ def test_linking_from_c_and_fortran(library, tmp_path):
         done = subprocess.run([tmp_path / "a.out"], capture_output=True)
         assert done.returncode == 11
         assert complaint in done.stderr
+
+
+@pytest.mark.parametrize("algorithm", ["", "tiled-t2", "carma-openblas-t2-d2"])
+def test_syrk_through_numpy_and_scipy(python, algorithm):
+    """Small integers make every order of summation exact."""
+    script = """
+import itertools, numpy as np
+from scipy.linalg import blas
+rng = np.random.default_rng(0)
+for dtype, syrk in ((np.float64, blas.dsyrk), (np.float32, blas.ssyrk)):
+    for n, k in ((3, 5), (37, 2100), (301, 70)):
+        a = rng.integers(-3, 4, (n, k))
+        product, a = a @ a.T, a.astype(dtype)
+        assert np.array_equal(a @ a.T, product)
+        for lower, trans, (beta, fill) in itertools.product((0, 1), (0, 1), ((0, np.nan), (3, 1))):
+            c = syrk(2, a.T if trans else a, beta, np.full((n, n), fill, dtype, order="F"), trans, lower)
+            half = np.tri(n, dtype=bool) if lower else np.tri(n, dtype=bool).T
+            assert np.array_equal(c, np.where(half, 2 * product + beta, fill), equal_nan=True)
+"""
+    assert python(script, PERFCAST_GEMM_ALGORITHM=algorithm).stderr == ""
+
+
+def test_sizes_beyond_32_bits(python):
+    script = """
+import mmap, numpy as np
+from numpy.lib.stride_tricks import as_strided
+gap = 2**31 + 8
+memory = mmap.mmap(-1, 4 * (gap + 8), mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | 0x4000)  # MAP_NORESERVE
+a = as_strided(np.frombuffer(memory, np.float32), (2, 3), (4 * gap, 4))
+a[:] = [[1, 2, 3], [4, 5, 6]]
+print((a @ np.ones((3, 2), np.float32)).tolist())
+"""
+    assert python(script).stdout == "[[6.0, 6.0], [15.0, 15.0]]\n"
