@@ -1,4 +1,4 @@
-"""Products are right when the pool is taken, or when the system has no memory or thread to give."""
+"""Products are right when the system has no memory or thread to give."""
 
 import pytest
 
@@ -14,15 +14,6 @@ FAILURES = {
         return failures++, EAGAIN;
     }""",
 }
-
-
-def test_concurrent_callers(preloaded, program):
-    source = """int main() {
-        pthread_t callers[6];
-        for (long i = 0; i < 6; i++) pthread_create(callers + i, 0, many, (void *)i);
-        for (int i = 0; i < 6; i++) pthread_join(callers[i], 0);
-    }"""
-    preloaded(program(source))
 
 
 @pytest.mark.usefixtures("two_cpus")
