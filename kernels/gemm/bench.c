@@ -1,6 +1,7 @@
 /* Times GEMM algorithms on request. workflow/perfcast/gemm/bench.py decides what to time, and in which order.
  *
  *   library NAME PATH                    loads a BLAS, and answers with its version
+ *   tiled                                answers with the instruction set of the tiled kernel, whose NAME is "tiled"
  *   threads NAME COUNT                   answers with how many of COUNT threads the library, and CARMA over it, can run
  *   shape BYTES M K N TA TB SEED         makes random matrices, A and B transposed if TA and TB are 1, and answers "ok"
  *   check NAME THREADS DEPTH             answers "ok" if the algorithm computes their product, else "wrong"
@@ -9,6 +10,7 @@
  * Its arguments, if any, are the CPUs to pin an algorithm's threads to, in order.
  */
 #define _GNU_SOURCE
+#include "blas.h"
 #include "check.h"
 #include "clock.h"
 #include "pool.h"
@@ -25,7 +27,7 @@
 
 static struct {
     char name[16];
-    const struct blas *blas;
+    const struct backend *blas;
 } libraries[MAX_LIBRARIES];
 static int loaded;
 static struct product product;
@@ -51,8 +53,10 @@ static void set_shape(int bytes, int m, int k, int n, bool flip_a, bool flip_b, 
     product.c = matrix(m, n);
 }
 
-static const struct blas *library(const char *name)
+static const struct backend *library(const char *name)
 {
+    if (strcmp(name, "tiled") == 0)
+        return &TILED;
     for (int i = 0; i < loaded; i++)
         if (strcmp(libraries[i].name, name) == 0)
             return libraries[i].blas;
@@ -100,15 +104,18 @@ int main(int count, char **arguments)
                 errx(1, "can't load %s: %s", name, dlerror());
             strcpy(libraries[loaded].name, name);
             puts(blas_version(libraries[loaded++].blas));
+        } else if (strcmp(line, "tiled\n") == 0) {
+            puts(tiled_instructions());
         } else if (sscanf(line, "threads %15s %d", name, &threads) == 2) {
-            printf("%d\n", blas_granted_threads(library(name), threads < MAX_WORKERS ? threads : MAX_WORKERS));
+            threads = threads < MAX_WORKERS ? threads : MAX_WORKERS;
+            printf("%d\n", library(name) == &TILED ? threads : blas_granted_threads(library(name), threads));
         } else if (sscanf(line, "shape %d %d %d %d %d %d %llu", &bytes, &m, &k, &n, &flip_a, &flip_b, &number) == 7) {
             set_shape(bytes, m, k, n, flip_a, flip_b, number);
             puts("ok");
         } else if (sscanf(line, "check %15s %d %d", name, &threads, &depth) == 3) {
-            puts(check(&(struct algorithm){library(name), threads, depth, false}) ? "ok" : "wrong");
+            puts(check(&(struct algorithm){library(name), threads, depth, threads}) ? "ok" : "wrong");
         } else if (sscanf(line, "time %15s %d %d %lf", name, &threads, &depth, &seconds) == 4) {
-            printf("%.17g\n", time_trial(&(struct algorithm){library(name), threads, depth, false}, seconds));
+            printf("%.17g\n", time_trial(&(struct algorithm){library(name), threads, depth, threads}, seconds));
             unpin_threads();
         } else {
             errx(1, "unknown request: %s", line);

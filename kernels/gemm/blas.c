@@ -1,17 +1,15 @@
 /* BLAS libraries, each loaded privately so that their equal symbol names don't clash. All use 32-bit integers. */
 #define _GNU_SOURCE
-#include "gemm.h"
+#include "blas.h"
+#include "cblas.h"
 
 #include <dlfcn.h>
-#include <limits.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { COLUMN_MAJOR = 102, NO_TRANSPOSE = 111, TRANSPOSE = 112 };
 enum { MKL, OPENBLAS, BLIS, LIBRARIES };
 
 /* Given a prime number of threads above this, BLIS runs one fewer, and still reports the number that it was given. */
@@ -28,18 +26,17 @@ static const struct {
 };
 
 static struct blas {
-    void (*dgemm)(int, int, int, int, int, int, double, const void *, int, const void *, int, double, void *, int);
-    void (*sgemm)(int, int, int, int, int, int, float, const void *, int, const void *, int, float, void *, int);
+    struct backend backend;
+    struct cblas cblas;
     int (*set_threads)(intptr_t); /* a full register suits both int and BLIS's 64-bit count */
     void *handle;
-    int most_callers;
 } opened[LIBRARIES];
 
 /* OpenBLAS has one thread count for the process, and BLIS one for each caller. */
 static atomic_int openblas_threads;
 static _Thread_local int blis_threads;
 
-/* Deep binding keeps a library's calls to its own dgemm_ from reaching ours. */
+/* Deep binding keeps a library's calls to its own dgemm_ from reaching another's. */
 static void *load(const char *path)
 {
     return dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_DEEPBIND);
@@ -74,35 +71,31 @@ static void *load_with_kernels(const char *path)
     return handle;
 }
 
-/* OpenBLAS has buffers for the MAX_THREADS that it was built with. With more callers it warns, and may crash. */
-static int openblas_most_callers(void *handle)
-{
-    const char *(*configuration)(void) = dlsym(handle, NAMES[OPENBLAS].version);
-    const char *limit = configuration ? strstr(configuration(), "MAX_THREADS=") : NULL;
-    return limit ? atoi(limit + strlen("MAX_THREADS=")) : 1; /* a single-threaded build names none */
-}
+static void blas_multiply(const struct algorithm *algorithm, const struct product *product);
 
-const struct blas *blas_open(const char *name, const char *path)
+const struct backend *blas_open(const char *name, const char *path)
 {
     for (int i = 0; i < LIBRARIES; i++) {
         if (strcmp(name, NAMES[i].library) != 0)
             continue;
         struct blas *blas = &opened[i];
         bool is_whole = (blas->handle = load_with_kernels(path)) &&
-                        (blas->dgemm = dlsym(blas->handle, NAMES[i].dgemm)) &&
-                        (blas->sgemm = dlsym(blas->handle, NAMES[i].sgemm)) &&
+                        (blas->cblas.dgemm = dlsym(blas->handle, NAMES[i].dgemm)) &&
+                        (blas->cblas.sgemm = dlsym(blas->handle, NAMES[i].sgemm)) &&
                         (blas->set_threads = dlsym(blas->handle, NAMES[i].set_threads));
         if (!is_whole)
             return NULL;
-        blas->most_callers = i == OPENBLAS ? openblas_most_callers(blas->handle) : INT_MAX;
-        return blas;
+        blas->backend.multiply = blas_multiply;
+        blas->backend.most_callers = i == OPENBLAS ? openblas_most_threads(blas_version(&blas->backend)) : INT_MAX;
+        return &blas->backend;
     }
     return NULL;
 }
 
-const char *blas_version(const struct blas *blas)
+const char *blas_version(const struct backend *backend)
 {
     static char text[256];
+    const struct blas *blas = (const struct blas *)backend;
     void *version = dlsym(blas->handle, NAMES[blas - opened].version);
     if (blas == &opened[MKL]) {
         ((void (*)(char *, int))version)(text, sizeof text - 1);
@@ -112,36 +105,9 @@ const char *blas_version(const struct blas *blas)
     return text;
 }
 
-const struct blas *blas_open_serial(const char *name, const char *path)
-{
-    /* As it loads, OpenBLAS starts a spinning thread for each further CPU that the caller may run on. */
-    cpu_set_t allowed[8], one[8] = {0};
-    int cpu = sched_getcpu();
-    bool is_confined = strcmp(name, "openblas") == 0 && cpu >= 0 && sched_getaffinity(0, sizeof allowed, allowed) == 0;
-    if (is_confined) {
-        CPU_SET_S(cpu, sizeof one, one);
-        sched_setaffinity(0, sizeof one, one);
-    }
-    const struct blas *blas = blas_open(name, path);
-    if (is_confined)
-        sched_setaffinity(0, sizeof allowed, allowed);
-
-    /* MKL's default OpenMP runtime gives wrong results beside the GNU one that the program may use. */
-    enum { MKL_THREADING_GNU = 3 };
-    int (*choose_runtime)(int) = blas == &opened[MKL] ? dlsym(blas->handle, "MKL_Set_Threading_Layer") : NULL;
-    if (choose_runtime)
-        choose_runtime(MKL_THREADING_GNU);
-    return blas;
-}
-
-int blas_most_callers(const struct blas *blas)
-{
-    return blas ? blas->most_callers : INT_MAX;
-}
-
-/* Setting a count costs as much as a tiny product, so it is done only when the count changes. MKL's is put back, as
- * the program may be using the same MKL. It is set for this thread alone, which also lifts MKL's usual limit of one
- * thread a core. Returns what to give restore_threads. */
+/* Setting a count costs as much as a tiny product, so it is done only when the count changes. MKL's is set for this
+ * call and this thread alone, which also lifts MKL's usual limit of one thread a core. Returns what to give
+ * restore_threads. */
 static inline int use_threads(const struct blas *blas, int threads)
 {
     if (blas == &opened[MKL])
@@ -169,25 +135,19 @@ static bool is_prime(int number)
     return number > 1;
 }
 
-int blas_granted_threads(const struct blas *blas, int asked)
+int blas_granted_threads(const struct backend *backend, int asked)
 {
+    const struct blas *blas = (const struct blas *)backend;
     int (*get_threads)(void) = dlsym(blas->handle, NAMES[blas - opened].get_threads);
     int before = use_threads(blas, asked), granted = get_threads();
     restore_threads(blas, before);
     return granted - (blas == &opened[BLIS] && granted > BLIS_NT_MAX_PRIME && is_prime(granted));
 }
 
-void blas_multiply(const struct blas *blas, int threads, const struct product *p)
+static void blas_multiply(const struct algorithm *algorithm, const struct product *product)
 {
-    if (!blas || (p->m | p->k | p->n | p->lda | p->ldb | p->ldc) > INT_MAX) {
-        plain_multiply(p);
-        return;
-    }
-    int before = use_threads(blas, threads);
-    int a = p->transpose_a ? TRANSPOSE : NO_TRANSPOSE, b = p->transpose_b ? TRANSPOSE : NO_TRANSPOSE;
-    if (p->element_bytes == sizeof(double))
-        blas->dgemm(COLUMN_MAJOR, a, b, p->m, p->n, p->k, p->alpha, p->a, p->lda, p->b, p->ldb, p->beta, p->c, p->ldc);
-    else
-        blas->sgemm(COLUMN_MAJOR, a, b, p->m, p->n, p->k, p->alpha, p->a, p->lda, p->b, p->ldb, p->beta, p->c, p->ldc);
+    const struct blas *blas = (const struct blas *)algorithm->backend;
+    int before = use_threads(blas, algorithm->threads);
+    cblas_multiply(&blas->cblas, product);
     restore_threads(blas, before);
 }

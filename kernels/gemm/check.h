@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gemm.h"
+#include "product.h"
 
 /* Fill a matrix with numbers drawn uniformly from [-1, 1]. */
 void fill_random(char *matrix, size_t elements, int element_bytes, unsigned short seed[3]);

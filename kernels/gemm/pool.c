@@ -2,122 +2,256 @@
 #include "pool.h"
 #include "clock.h"
 
+#include <fenv.h>
 #include <linux/futex.h>
-#include <math.h>
 #include <pthread.h>
-#include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* Waking a sleeping thread takes tens of microseconds, so an idle worker spins for a while first. */
-#define SPIN_SECONDS 0.002
-#define LINE_BYTES 128
+/* About two microseconds. */
+#define SPINS_BETWEEN_YIELDS 4096
 
-enum { IDLE, BUSY };
+enum { IDLE, OFFERED, BUSY };
 
 static struct worker {
-    _Alignas(LINE_BYTES) atomic_int state;
-    atomic_bool is_asleep;
-    pthread_t thread;
-    void (*task)(const void *);
+    /* Every task passes this one line of the cache to the worker and back. */
+    _Alignas(128) atomic_int state;
+    int raised;
+    pool_task *task;
     const void *argument;
-    bool started;
-    void *buffer;
-    size_t buffer_bytes;
+    fenv_t environment;
+
+    _Alignas(128) atomic_int is_asleep; /* a futex */
+    bool is_started;
+    pthread_t thread;
+    int avoided_cpu;
+    unsigned confinement;
 } workers[MAX_WORKERS];
 
-bool pool_is_pinned;
+static struct cpus allowed;  /* with no bytes, workers aren't placed */
+static unsigned confinement; /* counts changes to `allowed` */
+static bool is_borrowing;
 
-/* Returns whether the worker reached this state before the deadline. */
-static bool spin_until(struct worker *worker, int state, double deadline)
+/* Another thread may be waiting for this CPU, and it may be the one that we are waiting for. */
+static bool yield_now_and_then(unsigned spins)
 {
-    for (unsigned spins = 1; worker->state != state; spins++) {
-        if (spins % 4096)
-            continue;
-        sched_yield(); /* the other thread may be waiting for this core */
-        if (now() > deadline)
-            return false;
-    }
-    return true;
+    return spins % SPINS_BETWEEN_YIELDS == 0 && sched_yield() == 0;
+}
+
+static bool claim(struct worker *worker, int state)
+{
+    int expected = OFFERED;
+    return worker->state == OFFERED && atomic_compare_exchange_strong(&worker->state, &expected, state);
+}
+
+static void run_task(struct worker *worker)
+{
+    fenv_t unused;
+    fesetenv(&worker->environment);
+    feholdexcept(&unused); /* if the program traps exceptions, it gets them in the caller */
+    worker->task(worker->argument);
+    worker->raised = fetestexcept(FE_ALL_EXCEPT);
+    atomic_store_explicit(&worker->state, IDLE, memory_order_release);
 }
 
 static void *serve(void *argument)
 {
+    prctl(PR_SET_NAME, "perfcast_gemm");
     for (struct worker *worker = argument;;) {
-        if (!spin_until(worker, BUSY, now() + SPIN_SECONDS)) {
+        double deadline = now() + SPIN_SECONDS;
+        for (unsigned spins = 1; !claim(worker, BUSY); spins++) {
+            if (!yield_now_and_then(spins) || now() < deadline)
+                continue;
             worker->is_asleep = true;
-            while (worker->state != BUSY)
-                syscall(SYS_futex, &worker->state, FUTEX_WAIT_PRIVATE, IDLE, NULL, NULL, 0);
+            if (worker->state != OFFERED)
+                syscall(SYS_futex, &worker->is_asleep, FUTEX_WAIT_PRIVATE, true, NULL, NULL, 0);
             worker->is_asleep = false;
+            deadline = now() + SPIN_SECONDS;
         }
-        worker->task(worker->argument);
-        worker->state = IDLE;
+        run_task(worker);
     }
     return NULL;
 }
 
-/* Linux often wakes a thread on its waker's CPU, where the two then take turns for milliseconds, at half speed. */
-static void keep_off_this_cpu(struct worker *worker)
+static void wake(struct worker *worker)
 {
-    cpu_set_t allowed[8];
-    int cpu = sched_getcpu();
-    if (pool_is_pinned || cpu < 0 || sched_getaffinity(0, sizeof allowed, allowed) != 0)
-        return;
-    if (CPU_COUNT_S(sizeof allowed, allowed) > 1)
-        CPU_CLR_S(cpu, sizeof allowed, allowed);
-    pthread_setaffinity_np(worker->thread, sizeof allowed, allowed);
+    worker->is_asleep = false;
+    syscall(SYS_futex, &worker->is_asleep, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
 }
 
 /* Signals are the program's, so workers block them all. */
 static bool start_thread(struct worker *worker)
 {
+    if (worker->is_started)
+        return true;
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&worker->thread, NULL, serve, worker) == 0;
+    worker->is_started = pthread_create(&worker->thread, NULL, serve, worker) == 0;
+    worker->avoided_cpu = -1;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
+    return worker->is_started;
 }
 
-void pool_forget_threads(void)
+/* Linux often wakes a thread on its waker's CPU, where the two then take turns for milliseconds, at half speed. */
+static void keep_off_this_cpu(struct worker *worker)
 {
-    for (int i = 0; i < MAX_WORKERS; i++)
-        if (workers[i].started)
-            workers[i].started = false, workers[i].is_asleep = false;
+    int cpu = sched_getcpu();
+    if (!allowed.bytes || cpu < 0 || (worker->avoided_cpu == cpu && worker->confinement == confinement))
+        return;
+    struct cpus others = allowed;
+    if (CPU_COUNT_S(others.bytes, others.set) > 1)
+        CPU_CLR_S(cpu, others.bytes, others.set);
+    pthread_setaffinity_np(worker->thread, others.bytes, others.set);
+    worker->avoided_cpu = cpu, worker->confinement = confinement;
 }
 
-bool pool_start(int number, void (*task)(const void *), const void *argument)
+void pool_confine(const struct cpus *cpus)
+{
+    if (cpus->bytes != allowed.bytes || memcmp(cpus->set, allowed.set, cpus->bytes) != 0) {
+        allowed = *cpus;
+        confinement++;
+    }
+}
+
+void pool_offer(int number, pool_task *task, const void *argument)
 {
     struct worker *worker = &workers[number];
-    bool is_new = !worker->started;
-    if (is_new && !(worker->started = start_thread(worker)))
-        return false;
-    worker->task = task;
-    worker->argument = argument;
-    worker->state = BUSY;
-    if (is_new || worker->is_asleep) {
+    bool has_thread = !is_borrowing && start_thread(worker);
+    if (has_thread)
         keep_off_this_cpu(worker);
-        syscall(SYS_futex, &worker->state, FUTEX_WAKE_PRIVATE, 1, NULL, NULL, 0);
+    fenv_t environment;
+    fegetenv(&environment);
+    worker->task = task, worker->argument = argument, worker->environment = environment;
+    worker->state = OFFERED;
+    if (has_thread && worker->is_asleep)
+        wake(worker);
+}
+
+static void wait_for(struct worker *worker)
+{
+    for (unsigned spins = 1; worker->state != IDLE; spins++)
+        yield_now_and_then(spins);
+}
+
+static void join(struct worker *worker)
+{
+    wait_for(worker);
+    int missing = worker->raised & ~fetestexcept(FE_ALL_EXCEPT);
+    if (missing)
+        feraiseexcept(missing);
+}
+
+void pool_finish(int number)
+{
+    struct worker *worker = &workers[number];
+    if (claim(worker, IDLE))
+        worker->task(worker->argument);
+    else
+        join(worker);
+}
+
+struct parts {
+    void (*part)(void *argument, int number);
+    void *argument;
+    int first, count;
+    bool are_together;
+};
+
+/* Workers wake each other, in a tree, as each waking takes microseconds. */
+static void run_parts(const void *argument)
+{
+    struct parts first = *(const struct parts *)argument, second = first;
+    if (first.count == 1) {
+        first.part(first.argument, first.first);
+        return;
     }
+    first.count /= 2, second.first += first.count, second.count -= first.count;
+    pool_offer(second.first, run_parts, &second);
+    run_parts(&first);
+    if (first.are_together)
+        join(&workers[second.first]);
+    else
+        pool_finish(second.first);
+}
+
+void pool_share(int count, void (*part)(void *argument, int number), void *argument)
+{
+    run_parts(&(struct parts){part, argument, 0, count, false});
+}
+
+void pool_run_together(int count, void (*part)(void *argument, int number), void *argument)
+{
+    run_parts(&(struct parts){part, argument, 0, count, true});
+}
+
+bool pool_start(int count)
+{
+    for (int i = 1; i < count; i++)
+        if (i == MAX_WORKERS || !start_thread(&workers[i]))
+            return false;
     return true;
 }
 
-void pool_wait(int number)
+bool pool_is_awake(void)
 {
-    spin_until(&workers[number], IDLE, INFINITY);
+    return workers[1].is_started && !workers[1].is_asleep;
 }
 
-void *pool_buffer(int number, size_t bytes)
+struct loan {
+    pool_task *task;
+    const void *argument;
+    pthread_t caller;
+    atomic_int arrived;
+    atomic_bool is_over;
+};
+
+static void serve_on_loan(void *argument)
 {
-    struct worker *worker = &workers[number];
-    if (bytes > worker->buffer_bytes) {
-        free(worker->buffer);
-        bytes = (bytes + LINE_BYTES - 1) / LINE_BYTES * LINE_BYTES;
-        worker->buffer = aligned_alloc(LINE_BYTES, bytes);
-        worker->buffer_bytes = worker->buffer ? bytes : 0;
+    struct loan *loan = argument;
+    if (pthread_equal(pthread_self(), loan->caller)) {
+        loan->task(loan->argument);
+        loan->is_over = true;
+        return;
     }
-    return worker->buffer;
+    struct worker *worker = &workers[++loan->arrived];
+    fenv_t before;
+    fegetenv(&before);
+    for (unsigned spins = 1; !loan->is_over; yield_now_and_then(spins++))
+        if (claim(worker, BUSY))
+            run_task(worker);
+    fesetenv(&before);
+}
+
+void pool_borrow(openmp_parallel *parallel, int count, pool_task *task, const void *argument)
+{
+    is_borrowing = true;
+    parallel(serve_on_loan, &(struct loan){task, argument, .caller = pthread_self()}, count, 0);
+    is_borrowing = false;
+}
+
+void pool_drain(void)
+{
+    /* A worker's task ends only after those that it has offered, to workers with higher numbers. */
+    for (struct worker *worker = workers; worker < workers + MAX_WORKERS; worker++) {
+        if (!worker->is_started)
+            continue;
+        wake(worker);
+        wait_for(worker);
+    }
+}
+
+void pool_forget_threads(bool keeps_offers)
+{
+    for (struct worker *worker = workers; worker < workers + MAX_WORKERS; worker++) {
+        if (worker->is_started)
+            worker->is_started = false, worker->is_asleep = false;
+        if (!keeps_offers && worker->state != IDLE)
+            worker->state = IDLE;
+    }
+    is_borrowing &= keeps_offers;
 }

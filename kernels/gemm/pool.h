@@ -1,18 +1,41 @@
-/* Numbered worker threads for fork-join recursion. Worker 0 is the caller. One caller at a time. */
+/* Numbered worker threads for fork-join recursion. Worker 0 is the caller. One caller at a time.
+ *
+ * A task is only offered. If the worker is asleep or has no CPU, whoever offered it takes it back, and so loses little.
+ * Tasks run in the caller's floating-point mode, and the exceptions that they raise reach the caller.
+ */
 #pragma once
 
+#include "cpus.h"
+
 #include <stdbool.h>
-#include <stddef.h>
 
 #define MAX_WORKERS 1024
+/* Waking a sleeping thread takes tens of microseconds, so an idle worker spins for a while first. */
+#ifndef SPIN_SECONDS
+#define SPIN_SECONDS 0.0005
+#endif
 
-/* Set by a caller that places the workers itself. */
-extern bool pool_is_pinned;
+typedef void pool_task(const void *argument);
+/* GOMP_parallel, which GNU's, LLVM's and Intel's OpenMP runtimes all have. */
+typedef void openmp_parallel(void (*body)(void *), void *argument, unsigned threads, unsigned flags);
 
-/* Have an idle worker call task(argument). Returns false if its thread can't be started. */
-bool pool_start(int worker, void (*task)(const void *), const void *argument);
-void pool_wait(int worker);
-/* In the child of a fork, taken while every worker was idle. */
-void pool_forget_threads(void);
-/* Memory that belongs to the worker, and is kept for later calls. NULL if there isn't that much. */
-void *pool_buffer(int worker, size_t bytes);
+/* The CPUs that workers may run on from now. Until it is called, the pool leaves their affinity alone. */
+void pool_confine(const struct cpus *cpus);
+
+void pool_offer(int worker, pool_task *task, const void *argument);
+/* Waits for the worker's task, or does it here if the worker hasn't begun. */
+void pool_finish(int worker);
+/* Calls part(argument, number) for each number below `count`, on as many threads if they come in time. */
+void pool_share(int count, void (*part)(void *argument, int number), void *argument);
+/* The same for parts that wait for each other, and so must all run at once. It needs pool_start(count). */
+void pool_run_together(int count, void (*part)(void *argument, int number), void *argument);
+/* Returns whether there are this many threads, the caller included. */
+bool pool_start(int count);
+bool pool_is_awake(void);
+
+/* Calls task(argument), during which an OpenMP runtime's threads stand in for the pool's. */
+void pool_borrow(openmp_parallel *parallel, int count, pool_task *task, const void *argument);
+
+/* For a fork. The caller of a task under way may let the workers finish, and go on with it in the child. */
+void pool_drain(void);
+void pool_forget_threads(bool keeps_offers);

@@ -15,7 +15,7 @@
 #define MOST_POLLS 10000
 
 static int cpus[MAX_THREADS], cpu_count;
-static cpu_set_t allowed[8];
+static struct cpus allowed;
 static struct thread {
     pid_t id;
     long long nanoseconds; /* of CPU time */
@@ -66,9 +66,10 @@ void set_pinned_cpus(int count, char **numbers)
 {
     for (; cpu_count < count && cpu_count < MAX_THREADS; cpu_count++)
         cpus[cpu_count] = atoi(numbers[cpu_count]);
-    if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
+    if (!get_affinity(&allowed))
         err(1, "sched_getaffinity");
-    pool_is_pinned = cpu_count > 0;
+    if (!cpu_count)
+        pool_confine(&allowed);
 }
 
 bool begin_pinning(void)
@@ -101,5 +102,5 @@ void pin_threads_that_ran(void)
 void unpin_threads(void)
 {
     for (int i = 0, count = cpu_count ? list_threads(threads) : 0; i < count; i++)
-        sched_setaffinity(threads[i].id, sizeof allowed, allowed);
+        sched_setaffinity(threads[i].id, allowed.bytes, allowed.set);
 }

@@ -1,69 +1,54 @@
 /* Choose an algorithm for a product, and run it. */
-#include "clock.h"
-#include "decision.h"
-#include "library.h"
-#include "pool.h"
-#include "sharing.h"
+#define _GNU_SOURCE
+#include "dispatch.h"
+#include "cblas.h"
+#include "exported.h"
+#include "host.h"
+#include "private_openblas.h"
+#include "shape_log.h"
+#include "team.h"
+#include "thread_limit.h"
 
+#include <errno.h>
 #include <pthread.h>
-#include <stdarg.h>
-#include <stdatomic.h>
-#include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-/* Where nothing was measured, products of more multiplications than this get every thread. */
-#define UNTUNED_PARALLEL_WORK 1e6f
-/* Asking for the affinity takes a system call, so it is done on one parallel product in this many. */
-#define AFFINITY_PERIOD 64
+/* Where nothing was measured and the program has no BLAS, each thread gets at least this many multiplications. */
+#define UNTUNED_WORK_A_THREAD 2e6f
 
-extern int omp_in_parallel(void) __attribute__((weak, visibility("default")));
+static const struct candidate UNTUNED = {"untuned", UNUSABLE, 0, 0};
+static const struct fallback NO_FALLBACK;
 
 static atomic_bool is_ready;
 static bool is_tuned, is_logging;
 static const struct candidate *forced;
-static int limit;
 
-static atomic_flag pool_is_taken;
-/* These belong to whoever has taken the pool. */
-static int affinity;
-static unsigned parallel_products;
-
-static void say_once(const char *format, ...)
+static bool can_be_forced(const struct candidate *candidate)
 {
-    static atomic_flag said;
-    va_list arguments;
-    va_start(arguments, format);
-    if (!atomic_flag_test_and_set(&said))
-        vfprintf(stderr, format, arguments);
-    va_end(arguments);
+    return candidate->runner == TILED_KERNEL || candidate->runner == PRIVATE_OPENBLAS;
 }
 
-static void after_fork(void)
+static const struct candidate *candidate_named(const char *name)
 {
-    pool_forget_threads();
-    parallel_products = 0;
+    for (const struct candidate *candidate = CANDIDATES; candidate->name; candidate++)
+        if (can_be_forced(candidate) && strcmp(candidate->name, name) == 0)
+            return candidate;
+    fprintf(stderr, "perfcast_gemm: PERFCAST_GEMM_ALGORITHM=%s is none of:", name);
+    for (const struct candidate *candidate = CANDIDATES; candidate->name; candidate++)
+        if (can_be_forced(candidate))
+            fprintf(stderr, " %s", candidate->name);
+    fputc('\n', stderr);
+    _Exit(2); /* Going on would time another algorithm under this name. */
 }
 
 static void start(void)
 {
     const char *name = getenv("PERFCAST_GEMM_ALGORITHM"), *log = getenv("PERFCAST_GEMM_LOG");
-    for (const struct candidate *candidate = CANDIDATES; name && candidate->name; candidate++)
-        if (strcmp(candidate->name, name) == 0)
-            forced = candidate;
-    if (name && *name && !forced) {
-        fprintf(stderr, "perfcast_gemm: PERFCAST_GEMM_ALGORITHM=%s is none of:", name);
-        for (const struct candidate *candidate = CANDIDATES; candidate->name; candidate++)
-            fprintf(stderr, " %s", candidate->name);
-        fputc('\n', stderr);
-        _Exit(2); /* Going on would time another algorithm under this name. */
-    }
+    forced = name && *name ? candidate_named(name) : NULL;
     if (!(is_tuned = is_tuned_cpu()) && !forced)
-        say_once("perfcast_gemm: not tuned, as it was measured on another CPU: %s\n", CPU_NAME);
+        say_not_tuned("it was measured on another CPU: %s%s%s", CPU_NAME, *TILED_INSTRUCTIONS ? ", with " : "", TILED_INSTRUCTIONS);
     is_logging = log && *log && shape_log_open(log);
-    limit = thread_limit();
-    forks_watch(after_fork);
+    thread_limit_start();
     is_ready = true;
 }
 
@@ -74,93 +59,88 @@ static inline void ensure_started(void)
         pthread_once(&once, start);
 }
 
-/* A backend is loaded when it is first chosen. One that is missing is replaced by another, or by NULL. */
-static const struct blas *_Atomic backends[BACKEND_COUNT];
-
-static const struct blas *load_backend(int wanted)
+/* A triangle is decided as the product of half as many columns. */
+static inline const struct candidate *choose(const struct product *p, enum blas_kind kind)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static bool tried[BACKEND_COUNT];
-    pthread_mutex_lock(&lock);
-    for (int step = 0; step < BACKEND_COUNT && !backends[wanted]; step++) {
-        int i = (wanted + step) % BACKEND_COUNT;
-        if (!tried[i] && !backends[i] && *BACKENDS[i].value)
-            backends[i] = blas_open_serial(BACKENDS[i].name, BACKENDS[i].value);
-        tried[i] = true;
-        if (!(backends[wanted] = backends[i]))
-            say_once("perfcast_gemm: not tuned, as %s can't be loaded from \"%s\"\n", BACKENDS[i].name, BACKENDS[i].value);
-    }
-    pthread_mutex_unlock(&lock);
-    return backends[wanted];
-}
-
-static const struct candidate *untuned(float work, bool is_serial, int precision)
-{
-    static const struct candidate serial = {"untuned-serial", 1, 1, 0}, parallel = {"untuned-carma", 1, MAX_WORKERS, 0};
-    if (is_tuned)
-        say_once("perfcast_gemm: not tuned for %s, which wasn't measured\n", precision ? "float32" : "float64");
-    return is_serial || work < UNTUNED_PARALLEL_WORK ? &serial : &parallel;
-}
-
-static inline const struct candidate *choose(const struct product *p, bool is_serial)
-{
-    float m = p->m, k = p->k, n = p->n;
+    float m = p->m, k = p->k, n = p->triangle == WHOLE ? p->n : (p->n + 1) / 2;
     float inputs[] = {m, k, n, p->transpose_a, p->transpose_b, m * k, m * n, k * n, m * k * n};
-    int precision = p->element_bytes == sizeof(float), root = ROOTS[precision][is_serial];
+    int is_float32 = p->element_bytes == sizeof(float), root = ROOTS[is_float32][kind];
     if (forced)
         return forced;
-    if (!is_tuned || root < 0)
-        return untuned(m * k * n, is_serial, precision);
+    if (!is_tuned || root < 0) {
+        say_not_tuned("%s wasn't measured", is_float32 ? "float32" : "float64");
+        return &UNTUNED;
+    }
     const struct node *node = &NODES[root];
     while (node->input != LEAF)
         node = inputs[node->input] <= node->threshold ? node + 1 : &NODES[node->other];
-    return &CANDIDATES[node->other];
+    const struct candidate *candidate = &CANDIDATES[node->other];
+    if (candidate->runner == UNUSABLE)
+        say_not_tuned("its choice is %s, which can't be loaded without harm to the program", candidate->name);
+    return candidate;
 }
 
-/* How many threads this call may use. If more than one, it has taken the pool. */
-static int take_threads(int wanted)
+/* NULL if the candidate isn't ours to run on this product. */
+static inline const struct backend *backend_of(const struct candidate *candidate, const struct product *p)
 {
-    if (limit == 1 || (omp_in_parallel && omp_in_parallel()) || atomic_flag_test_and_set(&pool_is_taken))
-        return 1;
-    if (parallel_products++ % AFFINITY_PERIOD == 0)
-        affinity = allowed_threads();
-    int most = limit < affinity ? limit : affinity;
-    if (most == 1)
-        atomic_flag_clear(&pool_is_taken);
-    return wanted < most ? wanted : most;
+    if (candidate->runner == TILED_KERNEL)
+        return &TILED;
+    if (candidate->runner != PRIVATE_OPENBLAS || p->triangle != WHOLE)
+        return NULL;
+    return cblas_fits(p) && !is_unsafe_in_openblas(p) ? private_openblas() : &TILED;
 }
 
-void dispatch(const struct product *product)
+static inline bool run(const struct product *product, const struct fallback *fallback)
 {
-    if (product->m == 0 || product->n == 0 || product->k == 0 || product->alpha == 0) {
-        plain_multiply(product); /* which at most scales C */
-        return;
-    }
     ensure_started();
-    forks_hold();
     if (is_logging)
         shape_log_add(product);
-    const struct candidate *candidate = choose(product, false);
-    int threads = candidate->threads == 1 ? 1 : take_threads(candidate->threads);
-    if (threads == 1 && candidate->threads > 1)
-        candidate = choose(product, true);
+    const struct candidate *candidate = choose(product, fallback->kind);
+    struct algorithm algorithm = {backend_of(candidate, product), candidate->threads, candidate->depth, 1};
+    if (!algorithm.backend) {
+        if (fallback->function)
+            return false;
+        float threads = work(product) / UNTUNED_WORK_A_THREAD;
+        algorithm = (struct algorithm){&TILED, threads < 1 ? 1 : threads < MAX_WORKERS ? threads : MAX_WORKERS, 0, 1};
+    }
+    if (algorithm.threads == 1)
+        multiply(&algorithm, product);
+    else
+        team_multiply(algorithm, product, fallback, forced);
+    return true;
+}
 
-    const struct blas *blas = atomic_load_explicit(&backends[candidate->backend], memory_order_acquire);
-    struct algorithm algorithm = {blas ? blas : load_backend(candidate->backend), threads, candidate->depth, false};
-    if (threads > 1 && !algorithm.depth) /* untuned: just deep enough to use every thread */
-        algorithm.depth = 32 - __builtin_clz(threads - 1);
-    struct sharing *sharing = threads > 1 && !forced ? sharing_find(product, threads) : NULL;
-    algorithm.is_alone = sharing && sharing->is_alone;
-    multiply(&algorithm, product);
-    if (sharing)
-        sharing_record(sharing, threads, now);
-    if (threads > 1)
-        atomic_flag_clear_explicit(&pool_is_taken, memory_order_release);
-    forks_release();
+bool dispatch(const struct product *product, const struct fallback *fallback)
+{
+    bool is_empty = product->m == 0 || product->n == 0 || product->k == 0 || product->alpha == 0;
+    /* The BLAS forbids a product in place, but one that packs its operands first may get it right. */
+    bool is_in_place = product->c == product->a || product->c == product->b;
+    if ((is_empty || is_in_place) && fallback->function)
+        return false;
+    if (is_empty) {
+        plain_multiply(product); /* which at most scales C */
+        return true;
+    }
+    int error = errno;
+    bool is_done = run(product, fallback);
+    errno = error;
+    return is_done;
 }
 
 EXPORTED const char *perfcast_gemm_choice(int element_bytes, int flip_a, int flip_b, int64_t m, int64_t k, int64_t n)
 {
     ensure_started();
-    return choose(&(struct product){element_bytes, flip_a, flip_b, m, k, .n = n}, limit == 1)->name;
+    return choose(&(struct product){element_bytes, flip_a, flip_b, m, k, .n = n}, OTHER_BLAS)->name;
+}
+
+EXPORTED int perfcast_gemm_get_num_threads(void)
+{
+    struct cpus cpus;
+    ensure_started();
+    return least(thread_limit(&NO_FALLBACK), get_affinity(&cpus));
+}
+
+EXPORTED void perfcast_gemm_set_num_threads(int threads)
+{
+    thread_limit_set(threads);
 }

@@ -1,12 +1,13 @@
-/* What the machine and the environment allow. */
 #define _GNU_SOURCE
+#include "host.h"
 #include "decision.h"
-#include "library.h"
+#include "gemm.h"
 #include "pool.h"
 
-#include <sched.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 bool is_tuned_cpu(void)
@@ -15,44 +16,68 @@ bool is_tuned_cpu(void)
     int wanted = 0, found = 0;
     while (CPU_FIELDS[wanted].name)
         wanted++;
-    for (char line[4096], name[64], value[256]; file && fgets(line, sizeof line, file) && *line != '\n';)
+    for (char line[512], name[64], value[256]; file && fgets(line, sizeof line, file) && *line != '\n' && found < wanted;)
         if (sscanf(line, "%63[^\t:] : %255[^\n]", name, value) == 2)
             for (int i = 0; i < wanted; i++)
                 found += strcmp(name, CPU_FIELDS[i].name) == 0 && strcmp(value, CPU_FIELDS[i].value) == 0;
     if (file)
         fclose(file);
-    return found == wanted;
+    return found == wanted && (!*TILED_INSTRUCTIONS || strcmp(TILED_INSTRUCTIONS, tiled_instructions()) == 0);
 }
 
-/* The quota of a container, in whole CPUs, or MAX_WORKERS without one. */
-static int quota_cpus(void)
+/* Returns how many numbers, up to two, the file begins with. */
+static int read_numbers(const char *folder, const char *name, long numbers[2])
 {
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    long quota, period, cpus = MAX_WORKERS;
-    if (file && fscanf(file, "%ld %ld", &quota, &period) == 2 && period > 0 && quota / period < cpus)
-        cpus = quota < period ? 1 : quota / period;
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    int count = file ? fscanf(file, "%ld %ld", &numbers[0], &numbers[1]) : 0;
+    if (file)
+        fclose(file);
+    return count;
+}
+
+static int quota_of(const char *folder)
+{
+    long values[3]; /* the quota, then the period */
+    bool is_read = read_numbers(folder, "cpu.max", values) == 2 ||
+                   (read_numbers(folder, "cpu.cfs_quota_us", values) > 0 && read_numbers(folder, "cpu.cfs_period_us", values + 1) > 0);
+    if (!is_read || values[0] < 0 || values[1] <= 0)
+        return MAX_WORKERS;
+    return values[0] < values[1] ? 1 : least(values[0] / values[1], MAX_WORKERS);
+}
+
+int quota_cpus(void)
+{
+    FILE *file = fopen("/proc/self/cgroup", "re");
+    int cpus = MAX_WORKERS;
+    /* A line is "number:controllers:/group", and version 2 names no controllers. */
+    for (char line[PATH_MAX / 2], folder[PATH_MAX]; file && fgets(line, sizeof line, file);) {
+        char *controllers = strchr(line, ':'), *group = controllers ? strchr(++controllers, ':') : NULL;
+        if (!group)
+            continue;
+        *group++ = '\0';
+        group[strcspn(group, "\n")] = '\0';
+        for (char *end = group + strlen(group); end; end = strrchr(group, '/')) {
+            *end = '\0';
+            snprintf(folder, sizeof folder, "/sys/fs/cgroup/%s%s", controllers, group);
+            cpus = least(cpus, quota_of(folder));
+        }
+    }
     if (file)
         fclose(file);
     return cpus;
 }
 
-int thread_limit(void)
+void say_not_tuned(const char *reason_format, ...)
 {
-    /* As in the BLAS libraries, the most particular variable that is set decides. */
-    const char *names[] = {"PERFCAST_GEMM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "BLIS_NUM_THREADS",
-                           "OMP_NUM_THREADS"};
-    int quota = quota_cpus();
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const char *text = getenv(names[i]);
-        long count = text ? strtol(text, NULL, 10) : 0;
-        if (count > 0)
-            return count < quota ? count : quota;
-    }
-    return quota;
-}
-
-int allowed_threads(void)
-{
-    cpu_set_t sets[8];
-    return sched_getaffinity(0, sizeof sets, sets) == 0 ? CPU_COUNT_S(sizeof sets, sets) : 1;
+    static atomic_bool is_said;
+    if (is_said || atomic_exchange(&is_said, true))
+        return;
+    char reason[1024];
+    va_list arguments;
+    va_start(arguments, reason_format);
+    vsnprintf(reason, sizeof reason, reason_format, arguments);
+    va_end(arguments);
+    dprintf(2, "perfcast_gemm: not tuned, as %s\n", reason);
 }

@@ -1,6 +1,6 @@
 /* libperfcast_gemm: dgemm and sgemm that pick the fastest algorithm for each shape.
  *
- * The library also exports dgemm_, sgemm_, cblas_dgemm and cblas_sgemm, so a program that declares those with
+ * The library also exports gemm and syrk under their Fortran and CBLAS names, so a program that declares those with
  * its own BLAS header needs nothing from this one. Link it ahead of the BLAS that supplies the other routines.
  */
 #ifndef PERFCAST_GEMM_H
@@ -24,6 +24,10 @@ void perfcast_sgemm(int layout, int transpose_a, int transpose_b, int64_t m, int
 /* The name of the algorithm for a column-major product. `element_bytes` is 8 or 4, and the flags 0 or 1. */
 const char *perfcast_gemm_choice(int element_bytes, int is_a_transposed, int is_b_transposed, int64_t m, int64_t k,
                                  int64_t n);
+
+/* The most threads that a product may use. The program's own BLAS may allow fewer. Setting 0 takes the limit away. */
+int perfcast_gemm_get_num_threads(void);
+void perfcast_gemm_set_num_threads(int threads);
 
 #ifdef __cplusplus
 }

@@ -10,7 +10,7 @@
  */
 #pragma once
 
-#include "gemm.h"
+#include "product.h"
 
 /* Each way. The first two or three move the operands and wake the threads. */
 #define TRIAL_CALLS 7

@@ -2,16 +2,16 @@
 
 import platform
 
-from perfcast.gemm.libraries import LIBRARIES, library_path
+from perfcast.gemm.libraries import library_path
 from perfcast.pipeline.fingerprint import of_path
 from perfcast.layout import KERNELS
 
-# The library holds the paths of this installation's BLAS files, so it is built again wherever they differ.
+# The library holds the path of this installation's OpenBLAS, so it is built again wherever that differs.
 LIBRARY_BUILD = [
     of_path(KERNELS / "gemm"),
     of_path(KERNELS / "library"),
     platform.machine(),
-    *map(library_path, LIBRARIES),
+    library_path("openblas"),
 ]
 GEMM = jobs.results.gemm("{machine}")
 GEMM_MACHINES = jobs.config.machines_of(jobs.config.gemm)

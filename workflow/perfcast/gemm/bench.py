@@ -10,10 +10,9 @@ from typing import Self
 
 from perfcast.errors import PerfcastError
 from perfcast.gemm.libraries import Algorithm, kernel_variables, library_path
-from perfcast.layout import KERNELS
+from perfcast.gemm.tiled_build import SOURCES, tiled_objects
 from perfcast.toolchain.compiler import cached_build, compile_c
 
-SOURCES = KERNELS / "gemm"
 _ELEMENT_BYTES = {"float64": 8, "float32": 4}
 # Idle threads spin for a few milliseconds, not hundreds. They stay awake through a trial, whose calls follow
 # each other at once, and the wait for them between trials is short.
@@ -23,7 +22,7 @@ _INHERITED = ("LD_LIBRARY_PATH",)
 
 
 def _build(folder: Path) -> None:
-    compile_c(["-O3", *sorted(SOURCES.glob("*.c")), "-pthread", "-ldl", "-lm"], folder / "bench")
+    compile_c(["-O3", *sorted(SOURCES.glob("*.c")), *tiled_objects(), "-pthread", "-ldl", "-lm"], folder / "bench")
 
 
 def _environment(libraries: Iterable[str]) -> dict[str, str]:
@@ -44,6 +43,10 @@ class Bench:
         )
         self._shape = "no shape"
         self.versions = {name: self._ask("library", name, library_path(name)).strip() for name in names}
+
+    def tiled_instructions(self) -> str:
+        """The instruction set that perfcast's own kernel uses on this CPU."""
+        return self._ask("tiled")
 
     def granted_threads(self, library: str, asked: int) -> int:
         """How many threads the library really runs when it is asked for this many."""

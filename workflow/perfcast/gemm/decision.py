@@ -1,7 +1,7 @@
 """Distil the portfolio's selectors into small trees that the library can walk in a few nanoseconds.
 
-The library runs serial kernels and CARMA only, all on one pool of its own threads. A BLAS library's threads
-would spin after its call and slow the next, and some don't survive `fork`.
+One tree chooses among the algorithms that the library can run itself. For a program whose own BLAS is one that was
+timed, another tree may also choose that.
 """
 
 from pathlib import Path
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from sklearn.tree import DecisionTreeRegressor
 
+from perfcast.gemm.libraries import FALLBACK, FALLBACKS, Algorithm, is_usable, most_threads
 from perfcast.gemm.portfolio import FEATURES
 from perfcast.output.files import write_json
 from perfcast.selection.select import read_problem
@@ -20,6 +21,9 @@ from perfcast.tables import read_facts
 _SAMPLES = 60_000
 _MOST_LEAVES, _MOST_LEVELS = 1000, 14
 _HOPELESS = 0.75  # quantile of the scores' excess over the best, above which all look alike
+# A loop over one product doesn't show all that an algorithm costs a program. The private OpenBLAS takes milliseconds
+# to load, and the fallback may be an older build than the one that was timed. So each must be this much faster.
+_HANDICAPS = {"openblas": 0.08, FALLBACK: 0.04}
 
 # A tree is an algorithm's name, or [input, threshold, tree if at most the threshold, tree if above].
 Tree = str | list[Any]
@@ -68,16 +72,27 @@ def _distil(values: np.ndarray, scores: pd.DataFrame, seed: int) -> Tree:
 
 def _compile_one(timings: Path, model: Path, seed: int) -> dict[str, Any]:
     selector, problem, facts = Selector.load(model), read_problem(timings), read_facts(timings)
-    algorithms = facts["set_up"]["algorithms"]
-    serial = [name for name, algorithm in algorithms.items() if algorithm["threads"] == 1]
-    usable = [name for name, algorithm in algorithms.items() if algorithm["threads"] == 1 or algorithm["depth"]]
+    set_up = facts["set_up"]
+    algorithms = {name: Algorithm(**fields) for name, fields in set_up["algorithms"].items()}
+    # Timings from before the tiled kernel may have nothing usable. The library then says that it isn't tuned.
+    usable = [name for name, algorithm in algorithms.items() if is_usable(algorithm)] or list(algorithms)
 
     def scores(shapes: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(selector.scores(shapes), columns=selector.algorithms)
 
     shapes = _sample(problem.features[problem.folds == -1][list(FEATURES)], seed)
     values, sampled = inputs(shapes), scores(shapes)
-    trees = {"tree": _distil(values, sampled[usable], seed), "serial_tree": _distil(values, sampled[serial], seed)}
+    ours = sampled[usable] + [_HANDICAPS.get(algorithms[name].library, 0) for name in usable]
+    all_threads = most_threads(algorithms.values())
+    as_called = {
+        algorithm.library: sampled[name] + _HANDICAPS[FALLBACK]
+        for name, algorithm in algorithms.items()
+        if algorithm.library in FALLBACKS and algorithm == (algorithm.library, all_threads[algorithm.library], 0)
+    }
+    trees = {
+        "tree": _distil(values, ours, seed),
+        "beside": {blas: _distil(values, ours.assign(**{FALLBACK: own}), seed) for blas, own in as_called.items()},
+    }
 
     test = problem.take(np.flatnonzero(problem.folds == 0))
     log_seconds, tested = np.log(test.runs).mean(axis=0), scores(test.features)
@@ -87,7 +102,9 @@ def _compile_one(timings: Path, model: Path, seed: int) -> dict[str, Any]:
 
     compiled = mean_log([walk(trees["tree"], shape) for shape in inputs(test.features)])
     return {
-        "algorithms": {name: algorithms[name] for name in usable},
+        "algorithms": {name: algorithms[name]._asdict() for name in usable},
+        "openblas": set_up["libraries"].get("openblas", ""),
+        "tiled": set_up.get("tiled_instructions", ""),
         **trees,
         "loss_to_model": 1 - float(np.exp(mean_log(tested[usable].idxmin(axis=1)) - compiled)),
         "loss_to_model_with_every_algorithm": 1 - float(np.exp(mean_log(tested.idxmin(axis=1)) - compiled)),

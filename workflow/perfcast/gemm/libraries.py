@@ -12,6 +12,9 @@ from perfcast.gemm.protocol import Library
 from perfcast.toolchain.programs import INSTALLED
 
 LIBRARIES: tuple[Library, ...] = get_args(Library)
+TILED = "tiled"  # perfcast's own kernel, which stands in the portfolio like one more library
+# libperfcast_gemm.so may leave a call to the program's own BLAS, its fallback, if that is one of these and is faster.
+FALLBACK, FALLBACKS = "fallback", ("mkl", "openblas")
 _WHEELS = {"mkl": ("mkl", "libmkl_rt.so"), "openblas": ("scipy-openblas32", "libscipy_openblas")}
 
 # These are the only inherited variables that a library sees while it is timed.
@@ -26,6 +29,15 @@ class Algorithm(NamedTuple):
     library: str
     threads: int
     depth: int  # levels of CARMA's recursion, or 0 for the library alone
+
+
+def is_usable(algorithm: Algorithm) -> bool:
+    """Whether libperfcast_gemm.so can run it in someone else's process.
+
+    MKL makes its symbols global, BLIS brings an OpenMP runtime, and OpenBLAS's own threads would be a second pool.
+    """
+    is_on_our_threads = algorithm.threads == 1 or algorithm.depth > 0
+    return algorithm.library == TILED or (algorithm.library == "openblas" and is_on_our_threads)
 
 
 @cache
@@ -104,11 +116,16 @@ def paper_pair(all_threads: Mapping[str, int]) -> dict[str, Algorithm]:
 
 
 def portfolio(all_threads: Mapping[str, int]) -> dict[str, Algorithm]:
-    """Each library on 1, 4, 16... and all the threads it can run, CARMA over it on the same, and a level deeper."""
+    """Each library on 1, 4, 16... and all the threads it can run, CARMA over it on the same, and a level deeper.
+
+    The tiled kernel shares its work as CARMA would, so CARMA over it is left out.
+    """
     algorithms: dict[str, Algorithm] = {}
     for library, threads in all_threads.items():
         counts = sorted({threads, *(4**power for power in range(threads.bit_length()) if 4**power < threads)})
         algorithms |= {f"{library}-t{count}": Algorithm(library, count, 0) for count in counts}
+        if library == TILED:
+            continue
         for count, depth in [
             *((count, _full_depth(count)) for count in counts[1:]),
             (threads, _full_depth(threads) + 1),

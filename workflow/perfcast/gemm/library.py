@@ -1,13 +1,35 @@
-"""Call libperfcast_gemm.so on NumPy arrays, without preloading it."""
+"""Call libperfcast_gemm.so on NumPy arrays, without preloading it. Importing this also shows it to threadpoolctl."""
 
 import ctypes
 from pathlib import Path
 
 import numpy as np
+import threadpoolctl
 
 from perfcast.errors import PerfcastError
 
 _ROW_MAJOR, _NO_TRANSPOSE, _TRANSPOSE = 101, 111, 112
+
+
+class _ThreadController(threadpoolctl.LibController):
+    """Lets threadpoolctl see and set the library's limit, whether it was preloaded or opened here."""
+
+    user_api = "blas"
+    internal_api = "perfcast_gemm"
+    filename_prefixes = ("libperfcast_gemm",)
+    check_symbols = ("perfcast_gemm_get_num_threads",)
+
+    def get_num_threads(self) -> int:
+        return self.dynlib.perfcast_gemm_get_num_threads()
+
+    def set_num_threads(self, num_threads: int) -> None:
+        self.dynlib.perfcast_gemm_set_num_threads(num_threads)
+
+    def get_version(self) -> None:
+        """The library has no version apart from perfcast's."""
+
+
+threadpoolctl.register(_ThreadController)
 
 
 def _operand(array: np.ndarray) -> tuple[np.ndarray, int, int]:
@@ -54,5 +76,5 @@ class GemmLibrary:
     def choice(
         self, m: int, k: int, n: int, precision: str = "float64", transpose_a: bool = False, transpose_b: bool = False
     ) -> str:
-        """The algorithm for a column-major product, if no other call is using the library's threads."""
+        """The algorithm for a column-major product."""
         return self._choice(np.dtype(precision).itemsize, transpose_a, transpose_b, m, k, n).decode()

@@ -2,10 +2,12 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from perfcast.gemm.bench import Bench
 from perfcast.gemm.libraries import (
     LIBRARIES,
+    TILED,
     Algorithm,
     forced_kernels,
     library_path,
@@ -27,16 +29,20 @@ class Gemm(Subject):
     def __init__(self, bench: Bench, algorithms: Mapping[str, Algorithm], seconds: float) -> None:
         self.algorithms = list(algorithms)
         self._forced = forced_kernels(bench.versions)
-        self.set_up = {
+        self.set_up: dict[str, Any] = {
             "algorithms": {name: algorithm._asdict() for name, algorithm in algorithms.items()},
             "libraries": bench.versions,
             "forced_kernels": self._forced,
         }
+        if any(algorithm.library == TILED for algorithm in algorithms.values()):
+            self.set_up["tiled_instructions"] = bench.tiled_instructions()
         self._bench, self._algorithms, self._seconds = bench, algorithms, seconds
         self._checked: set[str] = set()
 
     def identity(self, algorithm: str) -> str:
         library = self._algorithms[algorithm].library
+        if library == TILED:
+            return self.set_up["tiled_instructions"]
         return self._bench.versions[library] + self._forced.get(library, "")  # its name says the rest
 
     def prepare(self, instance: Instance) -> None:
@@ -68,7 +74,7 @@ def _time(
         "protocol": {"trials": trials if isinstance(trials, int) else trials.model_dump(), "min_seconds": seconds},
         "absent_libraries": [name for name in LIBRARIES if library_path(name) is None],
     }
-    with Bench(libraries, pinned_cpus) as bench:
+    with Bench(set(libraries) - {TILED}, pinned_cpus) as bench:
         algorithms = algorithms_on({library: bench.granted_threads(library, asked) for library in libraries})
         write_shard(Gemm(bench, algorithms, seconds), instances, trials, seed, placement, facts, output, machine_folder)
 
@@ -87,6 +93,5 @@ def time_portfolio(
     output: Path,
     machine_folder: Path | None = None,
 ) -> None:
-    _time(
-        present(candidates.libraries), portfolio, instances, candidates, trials, seed, placement, output, machine_folder
-    )
+    libraries = [*present(candidates.libraries), TILED]
+    _time(libraries, portfolio, instances, candidates, trials, seed, placement, output, machine_folder)

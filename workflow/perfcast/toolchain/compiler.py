@@ -33,7 +33,7 @@ def cached_build(sources: Path, build: Callable[[Path], None], *depends_on: str)
     # Unlike nodes may share a home folder, and the user's flags may be for one CPU.
     key = [version(find("cc")), machine.cpu_name(), platform.libc_ver(), _FLAGS, user_flags(), depends_on]
     digest = hashlib.sha256(repr(key).encode())
-    for source in [Path(build.__code__.co_filename), *sorted(sources.glob("*.[ch]"))]:
+    for source in [Path(build.__code__.co_filename), *sorted(sources.rglob("*.[ch]"))]:
         digest.update(source.read_bytes())
     home = build_folder()
     folder = home / f"{sources.name}-{digest.hexdigest()[:16]}"

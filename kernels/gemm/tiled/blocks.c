@@ -1,0 +1,163 @@
+/* The loops around the tiles, after Goto and van de Geijn: a block of A stays in the second-level cache while narrow
+ * panels of B pass through the first.
+ *
+ * Packing is what makes a BLAS slow on small and skinny products, so there is little of it here. B is read where it is,
+ * unless it is transposed. A is packed by the first tiles that read it, or not at all if it is read only once.
+ */
+#include "blocks.h"
+#include "packing.h"
+
+#ifndef TERMS
+#define TERMS 384
+#endif
+/* Terms that are summed before C is updated. */
+enum { MOST_TERMS = TERMS };
+enum { PANEL_BYTES = MOST_TERMS * PANEL_STEP * ELEMENT_BYTES, FIRST_LEVEL_BYTES = 32 << 10 };
+
+/* The size of the next piece. The last two share what is left, as a sliver would be slow. */
+INLINE ptrdiff_t next_piece(ptrdiff_t left, ptrdiff_t most)
+{
+    return left <= most ? left : left < 2 * most ? (left + 1) / 2 : most;
+}
+
+struct tiling {
+    int vectors, columns;
+    bool is_c_transposed;
+};
+
+/* One panel of columns, from the top of the block to its bottom. */
+INLINE void multiply_panel(const struct product *p, struct tiling tiling, struct tile *t, struct range columns,
+                           real *packed, bool is_first, bool keeps_copy, bool is_plain)
+{
+    _Alignas(LINE_BYTES) real sums[MOST_COLUMNS * SUMS_HEIGHT];
+    int width = columns.end - columns.start;
+    struct range wanted = rows_in(p, columns);
+    const real *upcoming = t->upcoming;
+    for (ptrdiff_t top = 0, height, number = 0; top < p->m; top += height * LANES, number++) {
+        height = next_piece(divide_up(p->m - top, LANES), tiling.vectors);
+        int rows = least(p->m - top, height * LANES), vectors = height;
+        const real *a = (const real *)p->a + top * (p->transpose_a ? p->lda : 1);
+        bool is_packed = p->transpose_a || keeps_copy, is_copying = false;
+        t->a = packed, t->a_step = height * LANES;
+        if (p->transpose_a && is_first) {
+            pack_transposed(packed, t->a_step, a, p->lda, rows, p->k);
+        } else if (!is_packed || is_first) {
+            is_copying = keeps_copy || rows % LANES || (is_first && p->lda * p->k * ELEMENT_BYTES > FIRST_LEVEL_BYTES);
+            t->copy = packed, t->copy_step = keeps_copy ? t->a_step : 0;
+            t->a = a, t->a_step = p->lda;
+        }
+        if (keeps_copy)
+            packed += height * LANES * p->k;
+        if (!p->transpose_b) /* each tile prefetches one column of the next panel */
+            t->upcoming = upcoming + least(number, tiling.columns - 1) * p->ldb;
+
+        ptrdiff_t start = top;
+        if (!is_plain && !is_copying) { /* leave out the vectors that lie outside the triangle */
+            ptrdiff_t skipped = wanted.start > top ? (wanted.start - top) / LANES * LANES : 0;
+            start += skipped, t->a += skipped;
+            rows = least(top + rows, divide_up(wanted.end, LANES) * LANES) - start;
+            if (rows <= 0)
+                continue;
+            vectors = divide_up(rows, LANES);
+        }
+        t->last_lanes = rows - (vectors - 1) * LANES;
+        bool is_crossed = !is_plain && (rows_in(p, (struct range){columns.end - 1, columns.end}).start > start ||
+                                        rows_in(p, (struct range){columns.start, columns.start + 1}).end < start + rows);
+        if (is_plain || !(is_crossed || tiling.is_c_transposed)) {
+            t->c = (real *)p->c + start + columns.start * p->ldc;
+            run_tile(t, vectors, width, is_copying);
+            continue;
+        }
+        struct tile bare = *t;
+        bare.c = sums, bare.ldc = SUMS_HEIGHT, bare.alpha = 1, bare.beta = 0, bare.last_lanes = is_copying ? t->last_lanes : LANES;
+        run_tile(&bare, vectors, width, is_copying);
+        (is_crossed ? update_triangle : update_transposed)(p, sums, start, rows, columns.start, width);
+    }
+}
+
+INLINE void multiply_block(const struct product *block, struct tiling tiling, char *memory, bool is_plain)
+{
+    const struct product copy = *block, *p = &copy;
+    real *panel = (real *)memory, *packed = (real *)(memory + PANEL_BYTES);
+    ptrdiff_t tile_rows = tiling.vectors * LANES;
+    bool is_small = p->lda * p->k * ELEMENT_BYTES <= FIRST_LEVEL_BYTES && p->m % LANES == 0 && !p->transpose_a;
+    bool keeps_copy = p->n > (is_small ? 4 : 1) * tiling.columns;
+    bool packs_panel = p->transpose_b && p->m > 3 * tile_rows && p->ldb * p->k * ELEMENT_BYTES > FIRST_LEVEL_BYTES;
+    ptrdiff_t b_step = p->transpose_b ? p->ldb : 1, b_across = p->transpose_b ? 1 : p->ldb;
+    struct tile t;
+    t.terms = p->k, t.ldc = p->ldc, t.alpha = p->alpha, t.beta = p->beta;
+    t.b_step = packs_panel ? PANEL_STEP : b_step, t.b_across = b_across, t.upcoming_step = b_step;
+    t.copy = packed, t.copy_step = 0;
+    t.a_upcoming = p->m > tile_rows ? tile_rows + LANES - 1 : 16 * p->lda;
+
+    /* The first panel packs every row, so in an upper triangle it is the one on the right. */
+    bool is_backward = !is_plain && p->triangle == UPPER;
+    for (ptrdiff_t done = 0, width; done < p->n; done += width) {
+        width = next_piece(p->n - done, tiling.columns);
+        ptrdiff_t left = is_backward ? p->n - done - width : done;
+        struct range columns = {left, left + width}, wanted = rows_in(p, columns);
+        if (!is_plain && wanted.start >= wanted.end)
+            break;
+        t.b = (const real *)p->b + left * b_across;
+        ptrdiff_t ahead = p->transpose_b ? LINE_BYTES / ELEMENT_BYTES + width - 1 : width * b_across;
+        t.upcoming = is_backward ? t.b - ahead : t.b + ahead;
+        if (packs_panel) {
+            pack_panel(panel, t.b, p->ldb, width, p->k);
+            t.b = panel;
+        }
+        multiply_panel(p, tiling, &t, columns, packed, done == 0, keeps_copy, is_plain);
+    }
+}
+
+/* Rough cycles for each term, with vectors along the m rows. */
+INLINE ptrdiff_t cost(ptrdiff_t m, ptrdiff_t n, bool must_transpose)
+{
+    return divide_up(m, LANES) * ((n < 2 ? 2 : n) + must_transpose * (LANES == 16 ? 8 : 6));
+}
+
+/* C's transpose is op(B)' op(A)'. It pays to compute that if it fills the vectors better or needs less packing. */
+INLINE bool prefers_transpose(const struct product *p)
+{
+    ptrdiff_t direct = cost(p->m, p->n, p->transpose_a), other = cost(p->n, p->m, !p->transpose_b);
+    ptrdiff_t updating = divide_up(p->n, LANES) * divide_up(p->m, MOST_COLUMNS) * LANES * 16;
+    return p->triangle == WHOLE && (direct - other - other / 16) * least(p->k, MOST_TERMS) > updating;
+}
+
+void KERNEL(const struct product *product, struct workspace workspace)
+{
+    struct product p = *product;
+    struct tiling tiling = {.is_c_transposed = prefers_transpose(&p)};
+    if (tiling.is_c_transposed) {
+        p.m = product->n, p.a = product->b, p.lda = product->ldb, p.transpose_a = !product->transpose_b;
+        p.n = product->m, p.b = product->a, p.ldb = product->lda, p.transpose_b = !product->transpose_a;
+    }
+    ptrdiff_t vectors = divide_up(p.m, LANES);
+#ifndef TALL
+#define TALL (vectors == 4 || p.n <= 6)
+#endif
+    tiling.vectors = REGISTERS == 32 && !TALL ? 3 : MOST_VECTORS;
+    tiling.columns = REGISTERS == 32 && (!TALL || vectors < 4) ? 8 : 6;
+
+    /* The terms are cut by k alone, since that decides the order of the sums. */
+    ptrdiff_t terms = p.k <= MOST_TERMS ? p.k : divide_up(p.k, divide_up(p.k, MOST_TERMS)), rows = p.m;
+    if ((size_t)vectors * VECTOR_BYTES * terms > workspace.block_bytes) {
+        ptrdiff_t tile_rows = tiling.vectors * LANES, tiles = divide_up(p.m, tile_rows);
+        ptrdiff_t most_tiles = workspace.block_bytes / (tile_rows * terms * ELEMENT_BYTES);
+        rows = tile_rows * divide_up(tiles, divide_up(tiles, most_tiles));
+    }
+    for (ptrdiff_t top = 0; top < p.m; top += rows) {
+        for (ptrdiff_t term = 0; term < p.k; term += terms) {
+            struct product block = p;
+            keep_rows(&block, (struct range){top, least(top + rows, p.m)});
+            keep_terms(&block, (struct range){term, least(term + terms, p.k)});
+            if (tiling.is_c_transposed)
+                block.c = p.c + top * p.ldc * ELEMENT_BYTES;
+            if (term)
+                block.beta = 1;
+            if (p.triangle == WHOLE && !tiling.is_c_transposed)
+                multiply_block(&block, tiling, workspace.memory, true);
+            else
+                multiply_block(&block, tiling, workspace.memory, false);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+/* How many threads the user allows a product. */
+#pragma once
+
+#include "fallback.h"
+
+/* Reads the environment and the CPU quota. */
+void thread_limit_start(void);
+int thread_limit(const struct fallback *fallback);
+/* 0 takes the limit away. */
+void thread_limit_set(int threads);
