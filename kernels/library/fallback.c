@@ -24,7 +24,7 @@ static void *find_function(const char *name, const struct object *caller, const 
     if (!function)
         function = seen_from(caller, objects, name);
     for (const struct object *object = objects; object && object->path && !function; object++)
-        if (!is_private_openblas(object))
+        if (!is_private_openblas(object->path))
             function = seen_from(object, objects, name);
     return function;
 }

@@ -5,6 +5,7 @@
 #include "decision.h"
 #include "forks.h"
 #include "host.h"
+#include "objects.h"
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -77,7 +78,7 @@ const struct backend *private_openblas(void)
     return is_usable ? &backend : NULL;
 }
 
-bool is_private_openblas(const struct object *object)
+bool is_private_openblas(const char *path)
 {
-    return is_ours && strcmp(object->path, OPENBLAS_PATH) == 0;
+    return is_ours && strcmp(path, OPENBLAS_PATH) == 0;
 }

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "gemm.h"
-#include "objects.h"
 
 /* Loads it on the first call. NULL, with the reason said, if it is missing or would run other kernels. */
 const struct backend *private_openblas(void);
-bool is_private_openblas(const struct object *object);
+bool is_private_openblas(const char *path);

@@ -1,26 +1,29 @@
 #include "sharing.h"
 
-#define LARGEST_WORK 3e7f
+/* In multiplications. Sharing usually pays from the first, and always from the second. */
+#define USUALLY_SHARED_WORK 1e6f
+#define ALWAYS_SHARED_WORK 1e7f
 #define SLOT_BITS 10
 /* For each thread, since a call that is done alone can take that many times as long. */
 #define FIRST_WAIT 32
 #define LATER_WAIT 256
-/* Shared calls are now and then held up, which a median doesn't show. */
+/* The program's other work is timed too, so only a clear difference overrules what is usual for the size. */
 #define LEAST_GAIN 1.1f
 
 static struct sharing slots[1 << SLOT_BITS];
 
 struct sharing *sharing_find(const struct product *p, int threads)
 {
-    if ((float)p->m * p->k * p->n > LARGEST_WORK)
+    if (work(p) > ALWAYS_SHARED_WORK)
         return NULL;
     const unsigned long long spread = 0x9E3779B97F4A7C15;
-    unsigned long long kind = p->element_bytes + 2 * p->transpose_a + p->transpose_b;
+    unsigned long long kind = p->element_bytes + 16 * p->triangle + 2 * p->transpose_a + p->transpose_b;
     unsigned long long shape = (((kind * spread + p->m) * spread + p->k) * spread + p->n) * spread;
-    struct sharing *own = &slots[shape >> (64 - SLOT_BITS)];
-    if (own->shape != shape)
-        *own = (struct sharing){.shape = shape, .call = -FIRST_WAIT * threads};
-    return own;
+    struct sharing *sharing = &slots[shape >> (64 - SLOT_BITS)];
+    bool is_small = work(p) < USUALLY_SHARED_WORK;
+    if (sharing->shape != shape)
+        *sharing = (struct sharing){shape, -FIRST_WAIT * threads, .is_alone = is_small, .is_usually_alone = is_small};
+    return sharing;
 }
 
 /* Sorts them. */
@@ -34,18 +37,20 @@ static float median(float *seconds)
     return seconds[TRIAL_CALLS / 2];
 }
 
-void sharing_record(struct sharing *own, int threads, double (*clock)(void))
+void sharing_record(struct sharing *sharing, int threads, double (*clock)(void))
 {
-    if (++own->call < 0)
+    if (++sharing->call < 0)
         return;
     double end = clock();
-    if (own->call > 0)
-        own->seconds[own->is_alone][own->call % TRIAL_CALLS] = end - own->last_end;
-    own->last_end = end;
-    if (own->call == TRIAL_CALLS) {
-        own->is_alone = !own->is_alone;
-    } else if (own->call == 2 * TRIAL_CALLS) {
-        own->is_alone = median(own->seconds[true]) < LEAST_GAIN * median(own->seconds[false]);
-        own->call = -LATER_WAIT * threads;
+    if (sharing->call > 0)
+        sharing->seconds[sharing->is_alone][sharing->call % TRIAL_CALLS] = end - sharing->last_end;
+    sharing->last_end = end;
+    if (sharing->call == TRIAL_CALLS) {
+        sharing->is_alone = !sharing->is_alone;
+    } else if (sharing->call == 2 * TRIAL_CALLS) {
+        bool usual = sharing->is_usually_alone;
+        bool is_overruled = LEAST_GAIN * median(sharing->seconds[!usual]) < median(sharing->seconds[usual]);
+        sharing->is_alone = usual != is_overruled;
+        sharing->call = -LATER_WAIT * threads;
     }
 }

@@ -2,7 +2,7 @@
 #include "team.h"
 #include "clock.h"
 #include "forks.h"
-#include "runtimes.h"
+#include "openmp.h"
 #include "sharing.h"
 #include "thread_limit.h"
 
@@ -78,15 +78,10 @@ static void share(struct call *call, int threads, openmp_parallel *parallel)
     run_call(call);
 }
 
-static bool take_pool(void)
+static bool is_in_new_openmp_region(void)
 {
-    if (in_openmp_region() || pthread_mutex_trylock(&pool_lock) != 0)
-        return false;
-    runtimes_look();
-    if (!in_openmp_region())
-        return true;
-    pthread_mutex_unlock(&pool_lock);
-    return false;
+    openmp_find_runtimes();
+    return in_openmp_region();
 }
 
 void team_multiply(struct algorithm algorithm, const struct product *product, const struct fallback *fallback, bool always_shares)
@@ -94,18 +89,25 @@ void team_multiply(struct algorithm algorithm, const struct product *product, co
     struct call call = {algorithm, product};
     call.algorithm.running = 1;
     int threads = thread_limit(fallback);
-    if (threads == 1 || !take_pool()) {
+    if (threads == 1 || in_openmp_region() || pthread_mutex_trylock(&pool_lock) != 0) {
         run_call(&call);
         return;
     }
     pool_use = PRODUCT;
+#ifdef NOSHARING
+    always_shares = true;
+    if (work(product) < NOSHARING) { run_call(&call); goto done; }
+#endif
     struct sharing *sharing = always_shares ? NULL : sharing_find(product, algorithm.threads);
-    if (sharing && sharing->is_alone)
+    if ((sharing && sharing->is_alone) || is_in_new_openmp_region())
         run_call(&call);
     else
         share(&call, threads, fallback->parallel);
     if (sharing)
         sharing_record(sharing, algorithm.threads, now);
+#ifdef NOSHARING
+done:
+#endif
     pool_use = NO_CALL;
     pthread_mutex_unlock(&pool_lock);
 }

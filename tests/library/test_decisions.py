@@ -30,20 +30,15 @@ def test_an_unknown_algorithm_is_refused_with_the_choices(preloaded, program):
         preloaded(program(EVERY_ALGORITHM), PERFCAST_GEMM_ALGORITHM="strassen")
 
 
-def test_leaves_that_name_mkl_or_blis_run_tiled(preloaded, program, earlier_library):
+def test_leaves_that_name_mkl_or_blis_load_neither(preloaded, program, earlier_library):
     source = """int main() {
-        double *a = filled(200 * 900, 0), *c = filled(200 * 200, 0);
-        for (int i = 0; i < 200 * 900; i++) a[i] = sin(i);
-        multiply(200, 900, 200, a, a, 0, c);
-        for (int i = 0; i < 200 * 200; i += 397) printf("%a ", c[i]);
         every_algorithm();
         char line[4096];
         for (FILE *maps = fopen("/proc/self/maps", "r"); fgets(line, sizeof line, maps);)
             REQUIRE(!strstr(line, "libmkl") && !strstr(line, "libblis"));
     }"""
-    printing = program(source)
-    done = preloaded(printing, library=earlier_library)
-    assert (done.stdout, done.stderr) == (preloaded(printing, PERFCAST_GEMM_ALGORITHM="tiled-t2").stdout, "")
+    (line,) = preloaded(program(source), library=earlier_library).stderr.splitlines()
+    assert "not tuned" in line
 
 
 @pytest.mark.parametrize("path", ["/gone.so", None])

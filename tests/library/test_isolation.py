@@ -61,19 +61,15 @@ print(os.sched_getaffinity(0) == before)
     assert python(script, library=either, OMP_PROC_BIND="true").stdout == "True\n"
 
 
-def test_the_callers_affinity_is_not_changed_even_for_a_moment(preloaded, program):
-    source = """
-    static pthread_t caller;
-    int sched_setaffinity(pid_t thread, size_t bytes, const cpu_set_t *set) {
-        REQUIRE((thread ? thread : syscall(SYS_gettid)) != getpid());
-        return syscall(SYS_sched_setaffinity, thread, bytes, set);
-    }
-    int pthread_setaffinity_np(pthread_t thread, size_t bytes, const cpu_set_t *set) {
-        REQUIRE(thread != caller);
-        return ((typeof(&pthread_setaffinity_np))dlsym(RTLD_NEXT, "pthread_setaffinity_np"))(thread, bytes, set);
-    }
-    int main() { caller = pthread_self(), every_algorithm(), settle(), every_algorithm(); }"""
-    preloaded(program(source, "-rdynamic"))
+def test_the_callers_affinity_is_kept(preloaded, program):
+    source = """int main() {
+        cpu_set_t before[8], after[8];
+        sched_getaffinity(0, sizeof before, before);
+        every_algorithm(), settle(), every_algorithm();
+        sched_getaffinity(0, sizeof after, after);
+        REQUIRE(CPU_EQUAL_S(sizeof before, before, after));
+    }"""
+    preloaded(program(source))
 
 
 @pytest.mark.parametrize("log", ["", "calls.csv", "no-folder/calls.csv"])

@@ -1,18 +1,17 @@
 /* The loops around the tiles, after Goto and van de Geijn: a block of A stays in the second-level cache while narrow
  * panels of B pass through the first.
  *
- * Packing is what makes a BLAS slow on small and skinny products, so there is little of it here. B is read where it is,
- * unless it is transposed. A is packed by the first tiles that read it, or not at all if it is read only once.
+ * Packing is what makes a BLAS slow on small and skinny products, so there is little of it here. B is always read where it
+ * is. A is packed by the first tiles that read it, or not at all if it is read only once.
  */
 #include "blocks.h"
 #include "packing.h"
 
-#ifndef TERMS
-#define TERMS 384
-#endif
 /* Terms that are summed before C is updated. */
-enum { MOST_TERMS = TERMS };
-enum { PANEL_BYTES = MOST_TERMS * PANEL_STEP * ELEMENT_BYTES, FIRST_LEVEL_BYTES = 32 << 10 };
+enum { MOST_TERMS = BY_PRECISION(384, 512) };
+/* Terms of B that lie whole pages apart crowd into a few sets of each cache. */
+enum { MOST_CROWDED_TERMS = 192, PAGE_BYTES = 4096 };
+enum { FIRST_LEVEL_BYTES = 32 << 10 };
 
 /* The size of the next piece. The last two share what is left, as a sliver would be slow. */
 INLINE ptrdiff_t next_piece(ptrdiff_t left, ptrdiff_t most)
@@ -78,17 +77,16 @@ INLINE void multiply_panel(const struct product *p, struct tiling tiling, struct
 INLINE void multiply_block(const struct product *block, struct tiling tiling, char *memory, bool is_plain)
 {
     const struct product copy = *block, *p = &copy;
-    real *panel = (real *)memory, *packed = (real *)(memory + PANEL_BYTES);
+    real *packed = (real *)memory;
     ptrdiff_t tile_rows = tiling.vectors * LANES;
     bool is_small = p->lda * p->k * ELEMENT_BYTES <= FIRST_LEVEL_BYTES && p->m % LANES == 0 && !p->transpose_a;
     bool keeps_copy = p->n > (is_small ? 4 : 1) * tiling.columns;
-    bool packs_panel = p->transpose_b && p->m > 3 * tile_rows && p->ldb * p->k * ELEMENT_BYTES > FIRST_LEVEL_BYTES;
-    ptrdiff_t b_step = p->transpose_b ? p->ldb : 1, b_across = p->transpose_b ? 1 : p->ldb;
     struct tile t;
     t.terms = p->k, t.ldc = p->ldc, t.alpha = p->alpha, t.beta = p->beta;
-    t.b_step = packs_panel ? PANEL_STEP : b_step, t.b_across = b_across, t.upcoming_step = b_step;
+    t.b_step = t.upcoming_step = p->transpose_b ? p->ldb : 1;
+    t.b_across = p->transpose_b ? 1 : p->ldb;
     t.copy = packed, t.copy_step = 0;
-    t.a_upcoming = p->m > tile_rows ? tile_rows + LANES - 1 : 16 * p->lda;
+    t.a_upcoming = p->lda > tile_rows ? tile_rows + LANES - 1 : 16 * p->lda;
 
     /* The first panel packs every row, so in an upper triangle it is the one on the right. */
     bool is_backward = !is_plain && p->triangle == UPPER;
@@ -98,13 +96,9 @@ INLINE void multiply_block(const struct product *block, struct tiling tiling, ch
         struct range columns = {left, left + width}, wanted = rows_in(p, columns);
         if (!is_plain && wanted.start >= wanted.end)
             break;
-        t.b = (const real *)p->b + left * b_across;
-        ptrdiff_t ahead = p->transpose_b ? LINE_BYTES / ELEMENT_BYTES + width - 1 : width * b_across;
+        t.b = (const real *)p->b + left * t.b_across;
+        ptrdiff_t ahead = p->transpose_b ? LINE_ELEMENTS + width - 1 : width * t.b_across;
         t.upcoming = is_backward ? t.b - ahead : t.b + ahead;
-        if (packs_panel) {
-            pack_panel(panel, t.b, p->ldb, width, p->k);
-            t.b = panel;
-        }
         multiply_panel(p, tiling, &t, columns, packed, done == 0, keeps_copy, is_plain);
     }
 }
@@ -123,6 +117,8 @@ INLINE bool prefers_transpose(const struct product *p)
     return p->triangle == WHOLE && (direct - other - other / 16) * least(p->k, MOST_TERMS) > updating;
 }
 
+_Static_assert(MOST_BLOCK_BYTES + LANES * MOST_VECTORS * VECTOR_BYTES <= WORKSPACE_BYTES, "");
+
 void KERNEL(const struct product *product, struct workspace workspace)
 {
     struct product p = *product;
@@ -132,14 +128,17 @@ void KERNEL(const struct product *product, struct workspace workspace)
         p.n = product->m, p.b = product->a, p.ldb = product->lda, p.transpose_b = !product->transpose_a;
     }
     ptrdiff_t vectors = divide_up(p.m, LANES);
-#ifndef TALL
-#define TALL (vectors == 4 || p.n <= 6)
-#endif
-    tiling.vectors = REGISTERS == 32 && !TALL ? 3 : MOST_VECTORS;
-    tiling.columns = REGISTERS == 32 && (!TALL || vectors < 4) ? 8 : 6;
+    bool is_tall = vectors % MOST_VECTORS == 0 || p.n <= 6;
+    tiling.vectors = REGISTERS == 16 || is_tall ? MOST_VECTORS : MOST_VECTORS - 1;
+    tiling.columns = REGISTERS == 16 || (is_tall && vectors >= MOST_VECTORS) ? 6 : 8;
 
-    /* The terms are cut by k alone, since that decides the order of the sums. */
-    ptrdiff_t terms = p.k <= MOST_TERMS ? p.k : divide_up(p.k, divide_up(p.k, MOST_TERMS)), rows = p.m;
+    /* How the terms are cut decides the order of the sums, so it must be the same for every piece of a product. */
+    bool is_crowded = product->transpose_b && product->ldb * ELEMENT_BYTES % PAGE_BYTES == 0;
+    ptrdiff_t most = is_crowded ? MOST_CROWDED_TERMS : MOST_TERMS;
+    ptrdiff_t terms = p.k <= most ? p.k : divide_up(p.k, divide_up(p.k, most)), rows = p.m;
+    /* Beside a B this small, the block of A fits the first-level cache too. */
+    if (terms <= 64 && p.n * terms * ELEMENT_BYTES <= FIRST_LEVEL_BYTES / 2 && (p.n <= 16 || (size_t)p.m * p.n * ELEMENT_BYTES <= workspace.block_bytes))
+        workspace.block_bytes = FIRST_LEVEL_BYTES / 2;
     if ((size_t)vectors * VECTOR_BYTES * terms > workspace.block_bytes) {
         ptrdiff_t tile_rows = tiling.vectors * LANES, tiles = divide_up(p.m, tile_rows);
         ptrdiff_t most_tiles = workspace.block_bytes / (tile_rows * terms * ELEMENT_BYTES);

@@ -8,7 +8,7 @@ struct workspace {
     size_t block_bytes; /* how much of A to keep in the second-level cache, up to MOST_BLOCK_BYTES */
 };
 
-enum { MOST_BLOCK_BYTES = 1 << 20, WORKSPACE_BYTES = MOST_BLOCK_BYTES + (1 << 18) };
+enum { MOST_BLOCK_BYTES = 1 << 20, WORKSPACE_BYTES = MOST_BLOCK_BYTES + (1 << 12) };
 
 /* For a product whose sizes and alpha are not zero. */
 typedef void serial_kernel(const struct product *product, struct workspace workspace);

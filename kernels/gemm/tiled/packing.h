@@ -1,7 +1,6 @@
 /* Moving operands into the layout that a tile reads, and sums into a C that a tile can't write itself. */
 #pragma once
 
-#include "../product.h"
 #include "tile.h"
 
 /* Packs rows of A whose terms lie side by side. Writes up to a vector's worth of terms too many. */
@@ -27,16 +26,6 @@ static void pack_transposed(real *packed, ptrdiff_t step, const real *a, ptrdiff
                 store(to, square[term]);
         }
     }
-}
-
-/* Packs columns of B that lie side by side, and whose terms are therefore far apart. */
-enum { PANEL_STEP = (MOST_COLUMNS + LANES - 1) / LANES * LANES };
-
-static void pack_panel(real *packed, const real *b, ptrdiff_t ldb, int columns, ptrdiff_t terms)
-{
-    for (int j = 0; j < columns; j += LANES)
-        for (ptrdiff_t l = 0; l < terms; l++)
-            store(packed + l * PANEL_STEP + j, load_lanes(b + l * ldb + j, 0, least(columns - j, LANES)));
 }
 
 /* Where a tile leaves its bare sums. */

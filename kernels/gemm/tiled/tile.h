@@ -5,11 +5,10 @@
  */
 #pragma once
 
+#include "../product.h"
 #include "vector.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-
+enum { LINE_ELEMENTS = LINE_BYTES / ELEMENT_BYTES };
 /* The sums leave a few registers for a column of A and an element of B. */
 enum { MOST_SUMS = REGISTERS * 3 / 4, MOST_VECTORS = REGISTERS / 8, MOST_COLUMNS = REGISTERS == 32 ? 8 : 6 };
 
@@ -44,19 +43,18 @@ INLINE void multiply_tile(const struct tile *t, int vectors, int columns, bool i
     ptrdiff_t upcoming_step = t->upcoming_step, copy_step = t->copy_step, a_upcoming = t->a_upcoming;
     int last_lanes = t->last_lanes, last = vectors - 1;
 
-    UNROLLED for (int j = 0; j < columns; j++) {
-        UNROLLED for (int i = 0; i < vectors; i++) {
+    _Pragma("GCC unroll 1") for (int j = 0; j < columns; j++)
+        UNROLLED for (int i = 0; i < vectors * LANES; i += LINE_ELEMENTS)
+            __builtin_prefetch(c + j * ldc + i, 1);
+    UNROLLED for (int j = 0; j < columns; j++)
+        UNROLLED for (int i = 0; i < vectors; i++)
             sums[j][i] = (vector){0};
-            if (i * VECTOR_BYTES % 64 == 0)
-                __builtin_prefetch(c + j * ldc + i * LANES, 1);
-        }
-    }
     ptrdiff_t terms = t->terms;
     do {
         vector column[MOST_VECTORS];
         UNROLLED for (int i = 0; i < vectors; i++) {
             column[i] = is_copying && i == last ? load_lanes(a + i * LANES, 0, last_lanes) : load(a + i * LANES);
-            if (is_copying && i * VECTOR_BYTES % 64 == 0)
+            if (is_copying && i * LANES % LINE_ELEMENTS == 0)
                 __builtin_prefetch(a + a_upcoming + i * LANES, 0, 2);
             if (is_copying)
                 store(copy + i * LANES, column[i]);
@@ -72,20 +70,18 @@ INLINE void multiply_tile(const struct tile *t, int vectors, int columns, bool i
     } while (--terms);
 
     vector alpha = broadcast(t->alpha), beta = broadcast(t->beta);
-    if (t->beta == 0) {
-        UNROLLED for (int j = 0; j < columns; j++, c += ldc) {
-            UNROLLED for (int i = 0; i < last; i++)
-                store(c + i * LANES, alpha * sums[j][i]);
-            store_lanes(c + last * LANES, 0, last_lanes, alpha * sums[j][last]);
-        }
-        return;
-    }
     /* A load that overlaps an earlier masked store must wait for it, so all the loads come first. */
-    UNROLLED for (int j = 0; j < columns; j++) {
-        UNROLLED for (int i = 0; i < vectors; i++) {
-            const real *from = c + j * ldc + i * LANES;
-            sums[j][i] = updated(sums[j][i], alpha, beta, i < last ? load(from) : load_lanes(from, 0, last_lanes));
+    if (t->beta != 0) {
+        UNROLLED for (int j = 0; j < columns; j++) {
+            UNROLLED for (int i = 0; i < vectors; i++) {
+                const real *from = c + j * ldc + i * LANES;
+                sums[j][i] = updated(sums[j][i], alpha, beta, i < last ? load(from) : load_lanes(from, 0, last_lanes));
+            }
         }
+    } else if (t->alpha != 1) {
+        UNROLLED for (int j = 0; j < columns; j++)
+            UNROLLED for (int i = 0; i < vectors; i++)
+                sums[j][i] *= alpha;
     }
     UNROLLED for (int j = 0; j < columns; j++, c += ldc) {
         UNROLLED for (int i = 0; i < last; i++)

@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 from perfcast.gemm.libraries import FALLBACK, FALLBACKS, Algorithm, is_usable, most_threads
 from perfcast.gemm.portfolio import FEATURES
 from perfcast.output.files import write_json
+from perfcast.selection.problem import Problem, regrets
 from perfcast.selection.select import read_problem
 from perfcast.selection.selector import Selector
 from perfcast.tables import read_facts
@@ -70,6 +71,12 @@ def _distil(values: np.ndarray, scores: pd.DataFrame, seed: int) -> Tree:
     return subtree(0)
 
 
+def _scores_a_regret(scores: pd.DataFrame, problem: Problem) -> float:
+    """A selector's scores have no unit. This is about how much they rise for an algorithm that loses all its speed."""
+    regret = regrets(problem.seconds(), "relative")
+    return float(np.sqrt(scores.var(axis=1, ddof=0).mean() / np.nanvar(regret, axis=1).mean())) or 1.0
+
+
 def _compile_one(timings: Path, model: Path, seed: int) -> dict[str, Any]:
     selector, problem, facts = Selector.load(model), read_problem(timings), read_facts(timings)
     set_up = facts["set_up"]
@@ -80,8 +87,10 @@ def _compile_one(timings: Path, model: Path, seed: int) -> dict[str, Any]:
     def scores(shapes: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(selector.scores(shapes), columns=selector.algorithms)
 
-    shapes = _sample(problem.features[problem.folds == -1][list(FEATURES)], seed)
+    training = problem.take(np.flatnonzero(problem.folds == -1))
+    shapes = _sample(training.features[list(FEATURES)], seed)
     values, sampled = inputs(shapes), scores(shapes)
+    sampled /= _scores_a_regret(scores(training.features), training)
     ours = sampled[usable] + [_HANDICAPS.get(algorithms[name].library, 0) for name in usable]
     all_threads = most_threads(algorithms.values())
     as_called = {

@@ -1,7 +1,6 @@
 #define _GNU_SOURCE
-#include "runtimes.h"
+#include "openmp.h"
 #include "objects.h"
-#include "openblas_jobs.h"
 
 #include <dlfcn.h>
 #include <stdatomic.h>
@@ -31,7 +30,7 @@ static bool add_runtime(void *handle)
     return true;
 }
 
-void runtimes_look(void)
+void openmp_find_runtimes(void)
 {
     unsigned long long loaded = objects_loaded();
     if (loaded == loaded_at_last_look)
@@ -40,10 +39,8 @@ void runtimes_look(void)
     struct object *objects = objects_list();
     for (const struct object *object = objects; object && object->path; object++) {
         /* Opening each of a program's hundreds of objects would take milliseconds. */
-        bool may_be_openmp = !*object->path || strstr(basename(object->path), "omp");
-        void *handle = may_be_openmp || may_be_openblas(object->path) ? object_open(object) : NULL;
-        bool is_kept = handle && (may_be_openmp ? add_runtime(handle) : openblas_take_jobs(object, handle));
-        if (!is_kept)
+        void *handle = !*object->path || strstr(basename(object->path), "omp") ? object_open(object) : NULL;
+        if (handle && !add_runtime(handle))
             object_close(handle);
     }
     objects_free(objects);
