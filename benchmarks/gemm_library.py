@@ -16,7 +16,6 @@ import pandas as pd
 
 from perfcast.gemm.bench import Bench
 from perfcast.gemm.libraries import LIBRARIES, library_path
-from perfcast.gemm.library import GemmLibrary
 from perfcast.system import machine
 from perfcast.toolchain.compiler import compile_c
 from timed import show
@@ -83,16 +82,10 @@ def main(folder: Path, program: Path) -> None:
             pd.DataFrame(rows),
         )
 
-    chooser, decision = GemmLibrary(library), json.loads((folder / "decision.json").read_text())["float64"]
-    tiny = np.array([(m, k, n) for m in (8, 12) for k in (8, 11) for n in (8, 10)])
-    chosen = [decision["algorithms"][chooser.choice(m, k, n)]["library"] for m, k, n in tiny.tolist()]
-    times = race({"ours": ours, **{name: backend(program, name, 1) for name in set(chosen)}}, np.tile(tiny, (5, 1)))
-    best_of = {name: values[:, 0].reshape(5, -1).min(axis=0) for name, values in times.items()}
-    added = 1e9 * (best_of["ours"] - [best_of[name][place] for place, name in enumerate(chosen)])
-    costs = {"Dispatch, ns (mean)": added.mean(), "Dispatch, ns (most)": added.max()}
-    costs |= {"Tree's loss to its model, %": 100 * decision["loss_to_model"]}
+    decision = json.loads((folder / "decision.json").read_text())["float64"]
+    costs = {"Tree's loss to its model, %": 100 * decision["loss_to_model"]}
     costs |= {"To the model with every algorithm, %": 100 * decision["loss_to_model_with_every_algorithm"]}
-    show("What deciding costs. Targets: 20 ns and 0.3%", pd.DataFrame([costs]))
+    show("What the tree loses. Target: 0.3% to its model", pd.DataFrame([costs]))
 
 
 if __name__ == "__main__":

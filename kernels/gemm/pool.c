@@ -12,8 +12,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* About two microseconds. */
-#define SPINS_BETWEEN_YIELDS 4096
+/* A few microseconds. */
+#define SPINS_BETWEEN_YIELDS 128
 
 enum { IDLE, OFFERED, BUSY };
 
@@ -39,6 +39,11 @@ static bool is_borrowing;
 /* Another thread may be waiting for this CPU, and it may be the one that we are waiting for. */
 static bool yield_now_and_then(unsigned spins)
 {
+#ifdef __x86_64__
+    __builtin_ia32_pause(); /* which leaves the core to its other hardware thread */
+#elif defined __aarch64__
+    __asm__ volatile("isb");
+#endif
     return spins % SPINS_BETWEEN_YIELDS == 0 && sched_yield() == 0;
 }
 

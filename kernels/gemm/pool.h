@@ -11,9 +11,7 @@
 
 #define MAX_WORKERS 1024
 /* Waking a sleeping thread takes tens of microseconds, so an idle worker spins for a while first. */
-#ifndef SPIN_SECONDS
 #define SPIN_SECONDS 0.001
-#endif
 
 typedef void pool_task(const void *argument);
 /* GOMP_parallel, which GNU's, LLVM's and Intel's OpenMP runtimes all have. */

@@ -18,6 +18,8 @@
 /* Several pieces for each thread even out a late or slow one, but each piece packs its part of A again. */
 #define MOST_PIECES_A_THREAD 4
 #define LEAST_PIECE_WORK 3e7f
+/* A smaller product is often done by the caller alone, for whom slices are only a cost. */
+#define LEAST_SLICED_WORK 1e6f
 #define MOST_SLICES_BYTES (32 << 20)
 /* If the C library doesn't know the size of the second-level cache. */
 #define USUAL_BLOCK_BYTES (256 << 10)
@@ -88,6 +90,8 @@ static int count_pieces(const struct product *p, int threads)
 /* Each slice is at least twice as long as C's longer side, so adding them up costs little. */
 static int count_slices(const struct product *p, int threads)
 {
+    if (threads == 1 || work(p) < LEAST_SLICED_WORK)
+        return 1;
     ptrdiff_t most = least(p->k / (2 * (p->m > p->n ? p->m : p->n)), MOST_SLICES_BYTES / partial_sum_bytes(p));
     int slices = count_pieces(p, threads);
     while (slices > 1 && slices > most)
@@ -158,7 +162,7 @@ static void take_pieces(void *argument, int thread)
 static void tiled_multiply(const struct algorithm *algorithm, const struct product *product)
 {
     tiled_instructions();
-    int slices = algorithm->threads == 1 ? 1 : count_slices(product, algorithm->threads), running = algorithm->running;
+    int slices = count_slices(product, algorithm->threads), running = algorithm->running;
     if (slices == 1 && running == 1) {
         multiply_serially(product);
         return;

@@ -14,9 +14,7 @@
 
 /* The log2 of the cycles that OpenBLAS's idle threads spin. Its own choice, 28, is a tenth of a second. It still wakes
  * them as it loads, for an LU factorisation, and for every job if we can't take its jobs. */
-#ifndef THREAD_TIMEOUT
 #define THREAD_TIMEOUT "19"
-#endif
 enum { OPENBLAS_PTHREADS = 1 };
 
 typedef void openblas_job(int thread, void *job, int argument);
@@ -32,15 +30,23 @@ struct jobs {
  * another caller's LU factorisation, so our jobs count down from the highest number that every library has. */
 static _Atomic int thread_numbers = INT_MAX;
 
+static _Thread_local int this_thread = -1; /* while it runs a job */
+
 static void run_job(void *argument, int number)
 {
     const struct jobs *jobs = argument;
-    jobs->run(jobs->highest_thread - number, jobs->first + number * jobs->bytes_each, jobs->argument);
+    jobs->run(this_thread = jobs->highest_thread - number, jobs->first + number * jobs->bytes_each, jobs->argument);
+    this_thread = -1;
 }
 
 /* The callback of openblas_set_threads_callback_function. */
 static void run_jobs(__attribute__((unused)) int waits, openblas_job *run, int count, size_t bytes_each, void *first, int argument)
 {
+    if (this_thread >= 0) { /* a job has called a parallel routine, and the pool is taken */
+        for (int number = 0; number < count; number++)
+            run(this_thread, (char *)first + number * bytes_each, argument);
+        return;
+    }
     int error = errno, highest_thread = (count > thread_numbers ? count : thread_numbers) - 1;
     team_run_together(count, run_job, &(struct jobs){run, first, bytes_each, argument, highest_thread});
     errno = error;
@@ -59,9 +65,7 @@ static void take_jobs(void *handle)
         return;
     thread_numbers = numbers;
     forks_wait_first(); /* since OpenBLAS frees the buffers before a fork */
-#ifndef NOHOOK
     set_callback(run_jobs);
-#endif
 }
 
 /* Returns whether the caller is an OpenBLAS that is to share the CPUs with us. */

@@ -4,7 +4,7 @@
 #define USUALLY_SHARED_WORK 1e6f
 #define ALWAYS_SHARED_WORK 1e7f
 #define SLOT_BITS 10
-/* For each thread, since a call that is done alone can take that many times as long. */
+/* Calls before a trial, for each thread, since a call that is done alone can take that many times as long. */
 #define FIRST_WAIT 32
 #define LATER_WAIT 256
 /* The program's other work is timed too, so only a clear difference overrules what is usual for the size. */
@@ -22,7 +22,7 @@ struct sharing *sharing_find(const struct product *p, int threads)
     struct sharing *sharing = &slots[shape >> (64 - SLOT_BITS)];
     bool is_small = work(p) < USUALLY_SHARED_WORK;
     if (sharing->shape != shape)
-        *sharing = (struct sharing){shape, -FIRST_WAIT * threads, .is_alone = is_small, .is_usually_alone = is_small};
+        *sharing = (struct sharing){shape, -(is_small ? FIRST_WAIT : LATER_WAIT) * threads, .is_alone = is_small, .is_usually_alone = is_small};
     return sharing;
 }
 

@@ -94,10 +94,6 @@ void team_multiply(struct algorithm algorithm, const struct product *product, co
         return;
     }
     pool_use = PRODUCT;
-#ifdef NOSHARING
-    always_shares = true;
-    if (work(product) < NOSHARING) { run_call(&call); goto done; }
-#endif
     struct sharing *sharing = always_shares ? NULL : sharing_find(product, algorithm.threads);
     if ((sharing && sharing->is_alone) || is_in_new_openmp_region())
         run_call(&call);
@@ -105,9 +101,6 @@ void team_multiply(struct algorithm algorithm, const struct product *product, co
         share(&call, threads, fallback->parallel);
     if (sharing)
         sharing_record(sharing, algorithm.threads, now);
-#ifdef NOSHARING
-done:
-#endif
     pool_use = NO_CALL;
     pthread_mutex_unlock(&pool_lock);
 }

@@ -3,47 +3,22 @@
 import ctypes
 import itertools
 import random
+from functools import partial
 
 import numpy as np
 import pytest
 
+from gemm.c_kernels import CAlgorithm, Operands, Product, load_kernels
 from perfcast.errors import PerfcastError
 from perfcast.gemm import bench
 from perfcast.gemm.libraries import Algorithm, library_path
 from perfcast.toolchain.compiler import compile_c
 
 
-class Product(ctypes.Structure):
-    _fields_ = (
-        ("element_bytes", ctypes.c_int),
-        *((name, ctypes.c_bool) for name in ("transpose_a", "transpose_b")),
-        *((name, ctypes.c_ssize_t) for name in "mkn"),
-        *((name, ctypes.c_double) for name in ("alpha", "beta")),
-        *((name, ctypes.c_void_p) for name in "abc"),
-        *((name, ctypes.c_ssize_t) for name in ("lda", "ldb", "ldc")),
-    )
-
-
-class CAlgorithm(ctypes.Structure):
-    _fields_ = (
-        ("blas", ctypes.c_void_p),
-        ("threads", ctypes.c_int),
-        ("depth", ctypes.c_int),
-        ("is_alone", ctypes.c_bool),
-    )
-
-
 @pytest.fixture(scope="module", params=["roomy", "short of memory"])
 def kernels(request, tmp_path_factory):
     """With little memory for buffers, splits of k are DFS steps."""
-    path = tmp_path_factory.mktemp("kernels") / "kernels.so"
-    limit = ["-DMAX_BUFFER_BYTES=100"] * (request.param != "roomy")
-    sources = [source for source in bench.SOURCES.glob("*.c") if source.name != "bench.c"]
-    compile_c(["-shared", "-fPIC", *limit, *sources, "-pthread", "-ldl", "-lm"], path)
-    loaded = ctypes.CDLL(path)
-    loaded.blas_open.restype = ctypes.c_void_p
-    loaded.is_product.restype = ctypes.c_bool
-    return loaded
+    return load_kernels(tmp_path_factory.mktemp("kernels"), *["-DMAX_BUFFER_BYTES=100"] * (request.param != "roomy"))
 
 
 @pytest.fixture(params=["mkl", "openblas", "blis"])
@@ -53,28 +28,6 @@ def blas(request, kernels):
     return kernels.blas_open(request.param.encode(), bytes(library_path(request.param)))
 
 
-def check_product(kernels, algorithm, shape, dtype, rng):
-    (m, k, n), values = shape, np.random.default_rng(rng.getrandbits(32))
-    flip_a, flip_b = rng.random() < 0.3, rng.random() < 0.3
-    alpha, beta = rng.choice([1, 1, -0.5]), rng.choice([0, 0, 1, 2])
-
-    def matrix(rows, columns):
-        whole = np.asfortranarray(values.uniform(-1, 1, (rows + rng.choice([0, 3]), columns)), dtype)
-        return whole, whole[:rows]
-
-    (all_a, a), (all_b, b) = matrix(*((k, m) if flip_a else (m, k))), matrix(*((n, k) if flip_b else (k, n)))
-    all_c, c = matrix(m, n)
-    expected = all_c.astype(np.longdouble)
-    expected[:m] = beta * expected[:m] + alpha * ((a.T if flip_a else a).astype(np.longdouble) @ (b.T if flip_b else b))
-    if beta == 0:
-        c[:] = np.nan
-    wholes = all_a, all_b, all_c
-    places = *(whole.ctypes.data for whole in wholes), *map(len, wholes)
-    product = Product(a.itemsize, flip_a, flip_b, m, k, n, alpha, beta, *places)
-    kernels.multiply(ctypes.byref(algorithm), ctypes.byref(product))
-    np.testing.assert_allclose(all_c, expected, rtol=0, atol=(k + 4) * np.finfo(dtype).eps, err_msg=f"{shape}")
-
-
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 @pytest.mark.parametrize(("threads", "depth"), [(1, 3), (2, 1), (2, 4), (3, 2), (5, 3), (8, 3)])
 def test_matches_numpy(kernels, blas, dtype, threads, depth):
@@ -82,7 +35,9 @@ def test_matches_numpy(kernels, blas, dtype, threads, depth):
     degenerate = itertools.product([1, 2, 3, 37], repeat=3)
     drawn = [[int(2 ** rng.uniform(0, 7.5)) for _ in range(3)] for _ in range(25)]
     for shape in [*degenerate, *drawn, (5, 2001, 7)]:
-        check_product(kernels, CAlgorithm(blas, threads, depth, rng.random() < 0.2), shape, dtype, rng)
+        algorithm = CAlgorithm(blas, threads, depth, rng.choice([threads, threads, rng.randint(1, threads)]))
+        operands = Operands(shape, dtype, rng)
+        operands.check(operands.result(partial(kernels.multiply, ctypes.byref(algorithm))))
 
 
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])

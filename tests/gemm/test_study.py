@@ -38,7 +38,7 @@ def test_every_candidate_is_checked_and_timed_on_transposed_shapes(tmp_path):
     )
     trials, facts = pd.read_parquet(tmp_path / "shards/t.parquet"), read_facts(tmp_path / "shards/t.parquet")
     assert {*facts["set_up"]["libraries"], *facts["absent_libraries"]} == {"mkl", "openblas", "blis"}
-    assert len(trials) == 2 * 2 * 4 * len(facts["set_up"]["libraries"])
+    assert len(trials) == 2 * 2 * (4 * len(facts["set_up"]["libraries"]) + 2)
     assert trials.seconds[trials.m == 300].min() > 10 * trials.seconds[trials.m == 1].min() > 0
     assert "generic" not in facts["set_up"]["libraries"].get("blis", "") or platform.machine() != "x86_64"
 

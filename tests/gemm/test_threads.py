@@ -50,7 +50,9 @@ def test_the_portfolio_names_the_threads_that_ran(tmp_path, library, asked, ran,
     candidates = Candidates(libraries=[library], threads=asked, min_seconds=1e-5)
     timing.time_portfolio(TINY, 1, 0, candidates, Placement(), shard := tmp_path / "shards/t.parquet")
     algorithms = read_facts(shard)["set_up"]["algorithms"]
-    assert {name: fields["threads"] for name, fields in algorithms.items() if fields["threads"] >= ran} == {
+    assert {
+        name: fields["threads"] for name, fields in algorithms.items() if library in name and fields["threads"] >= ran
+    } == {
         f"{library}-t{ran}": ran,
         f"carma-{library}-t{ran}-d{depth}": ran,
         f"carma-{library}-t{ran}-d{depth + 1}": ran,

@@ -1,8 +1,11 @@
-"""After a parallel product, the program's OpenBLAS runs its parallel jobs on the library's workers."""
+"""The program's OpenBLAS runs its parallel jobs on the library's workers."""
+
+import os
 
 import pytest
 
-pytestmark = pytest.mark.usefixtures("two_cpus")
+few_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) > 32, reason="the wheels' jobs are taken on up to 32 CPUs")
+pytestmark = [pytest.mark.usefixtures("two_cpus"), few_cpus]
 START = """
 import os, signal, numpy as np
 from library.watch import helping
@@ -12,18 +15,34 @@ def real(): assert (a @ b == 300).all()
 def imaginary(): assert (z @ z == -300).all()
 def vector(): assert (tall @ tall[0] == 1000).all()
 """
+# Prints the timeout that NumPy's OpenBLAS has, and the one that the program gets from getenv.
+TIMEOUT = """
+import ctypes
+from threadpoolctl import ThreadpoolController
+(numpys,), getenv = ThreadpoolController().select(internal_api="openblas").lib_controllers, ctypes.CDLL(None).getenv
+getenv.restype = ctypes.c_char_p
+print(numpys.dynlib.openblas_thread_timeout(), getenv(b"OPENBLAS_THREAD_TIMEOUT"))
+"""
 
 
 def test_numpys_and_scipys_jobs_run_on_our_workers(python):
     script = """
 from scipy.linalg import blas
 def through_scipy(): assert (blas.zgemm(1, z, z) == -300).all()
-print(helping(imaginary))
-real()
-print(helping(imaginary), helping(vector), helping(through_scipy))
+print(helping(imaginary), helping(real), helping(vector), helping(through_scipy))
 """
-    printed = python(START + script, OPENBLAS_NUM_THREADS="2").stdout
-    assert printed.split() == ["theirs", "ours", "ours", "ours"]
+    assert python(START + script, OPENBLAS_NUM_THREADS="2").stdout.split() == ["ours"] * 4
+
+
+def test_on_another_cpu_openblas_is_left_alone(python, build):
+    elsewhere = build({"model name": "another"})
+    printed = python(START + TIMEOUT + "print(helping(imaginary))", library=elsewhere, OPENBLAS_NUM_THREADS="2").stdout
+    assert printed.split() == ["0", "None", "theirs"]
+
+
+@pytest.mark.parametrize(("env", "printed"), [({}, "19 None"), ({"OPENBLAS_THREAD_TIMEOUT": "25"}, "25 b'25'")])
+def test_only_openblas_sees_the_short_timeout_and_the_users_stays(python, env, printed):
+    assert python(START + TIMEOUT, **env).stdout.strip() == printed
 
 
 def test_they_are_right_from_several_threads_and_after_fork(python):
@@ -45,6 +64,20 @@ assert os.wait()[1] == 0
 mixed()
 with threadpool_limits(3):  # more jobs than the library has threads
     imaginary(), vector()
+"""
+    python(START + script, OPENBLAS_NUM_THREADS="2")
+
+
+def test_jobs_share_no_buffer_with_another_threads_lu_factorisation(python):
+    """OpenBLAS runs an LU factorisation on its own threads. Whole numbers make any overwritten element show."""
+    script = """
+from concurrent.futures import ThreadPoolExecutor
+rng = np.random.default_rng(0)
+system, whole = rng.uniform(-1, 1, (600, 600)) + 600 * np.eye(600), rng.integers(9, size=(300, 300))
+right = whole @ whole
+def factorise(): assert all(np.allclose(np.linalg.solve(system, system[:, 0])[0], 1) for _ in range(40))
+def multiply(): assert all(((whole + 0j) @ (whole + 0j) == right).all() for _ in range(60))
+list(ThreadPoolExecutor(2).map(lambda work: work(), [factorise, multiply]))
 """
     python(START + script, OPENBLAS_NUM_THREADS="2")
 

@@ -60,6 +60,32 @@ def test_each_plugin_keeps_its_own(preloaded, unaided, program, mock_blas):
     assert preloaded(*command).stdout == RIGHT * 2 + MARKED + other
 
 
+def test_a_plugin_in_the_place_of_a_closed_one_has_its_own(preloaded, program, mock_blas):
+    source = """int main(int count, char **paths) {
+        for (int i = 1; i < count; i++) {
+            void *plugin = dlopen(paths[i], RTLD_NOW | RTLD_LOCAL);
+            ((void (*)(long))dlsym(plugin, "calls"))(0);
+            dlclose(plugin);
+        }
+    }"""
+    plugins = program(CALLS, "-shared", mock_blas()), program(CALLS, "-shared", WIDE, mock_blas(WIDE, mark=-8))
+    assert preloaded(program(source), *plugins * 2).stdout == (MARKED + MARKED.replace("7", "8")) * 2
+
+
+def test_it_gets_the_products_on_which_its_kind_was_faster(python, build):
+    """The two kernels cut a long k differently, so the bits tell which one ran."""
+    script = """
+import hashlib, numpy as np
+a = np.random.default_rng(0).normal(size=(40, 3000))
+print(*(hashlib.sha1(a[:size] @ a[:size].T.copy()).hexdigest() for size in (10, 40)))
+"""
+    choosing = build(tree="tiled-t1", beside={"openblas": [0, 20.5, "fallback", "tiled-t1"], "mkl": "fallback"})
+    theirs, ours = python(script, library="").stdout.split(), python(script, PERFCAST_GEMM_ALGORITHM="tiled-t1")
+    assert not set(theirs) & set(ours.stdout.split())
+    done = python(script, library=choosing)
+    assert (done.stdout.split(), done.stderr) == ([theirs[0], ours.stdout.split()[1]], "")
+
+
 def test_it_gets_every_call_if_its_integers_may_have_any_width(preloaded, calling, mock_blas):
     assert preloaded(*calling(mock_blas("-DONLY_PRODUCTS"))).stdout == MARKED * 2
 

@@ -40,11 +40,11 @@ def test_random_concurrent_calls(unaided, program, build, launcher, sanitizers):
         assert done.stderr == "", algorithm
 
 
-@pytest.mark.parametrize("way", ["order not checked", "runtime first"])
+@pytest.mark.parametrize("way", ["alone", "runtime first"])
 def test_a_program_built_with_address_sanitizer_runs(unaided, program, library, launcher, way):
     prefix = launcher("-fsanitize=address")
-    if way == "order not checked":
-        env = [f"LD_PRELOAD={library}", f"ASAN_OPTIONS={NO_LEAK_CHECK}:verify_asan_link_order=0"]
+    if way == "alone":
+        env = [f"LD_PRELOAD={library}", f"ASAN_OPTIONS={NO_LEAK_CHECK}"]
     elif (runtime := Path(unaided(find("cc"), "-print-file-name=libasan.so").stdout.strip())).is_absolute():
         env = [f"LD_PRELOAD={runtime} {library}", f"ASAN_OPTIONS={NO_LEAK_CHECK}"]
     else:

@@ -49,7 +49,8 @@ def test_exports_its_routines_and_nothing_else(library):
         for routine in ("dgemm", "sgemm", "dsyrk", "ssyrk")
         for name in (f"cblas_{routine}", f"{routine}_")
     }
-    assert set(re.findall(r" T ([a-z]\w+)", listed)) == names | {
+    assert set(re.findall(r" T (?!_init|_fini)(\w+)", listed)) == names | {
+        "__asan_default_options",
         "dlclose",
         "getenv",
         "perfcast_dgemm",

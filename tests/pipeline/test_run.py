@@ -53,7 +53,7 @@ def test_the_library_follows_its_stored_decision(finished):
         chosen = library.choice(
             int(shape.m), int(shape.k), int(shape.n), "float64", shape.transpose_a > 0, shape.transpose_b > 0
         )
-        assert chosen in [walk(decision["float64"][tree], values) for tree in ("tree", "serial_tree")]
+        assert chosen == walk(decision["float64"]["tree"], values)
     assert library.matmul(np.ones((90, 70)), np.ones((70, 80))).tolist() == [[70] * 80] * 90
 
 

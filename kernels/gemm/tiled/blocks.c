@@ -26,22 +26,25 @@ struct tiling {
 
 /* One panel of columns, from the top of the block to its bottom. */
 INLINE void multiply_panel(const struct product *p, struct tiling tiling, struct tile *t, struct range columns,
-                           real *packed, bool is_first, bool keeps_copy, bool is_plain)
+                           real *packed, bool is_first, bool is_plain)
 {
     _Alignas(LINE_BYTES) real sums[MOST_COLUMNS * SUMS_HEIGHT];
     int width = columns.end - columns.start;
     struct range wanted = rows_in(p, columns);
     const real *upcoming = t->upcoming;
+    /* A small A is read where it is, but for its ragged edge. */
+    bool is_small = !p->transpose_a && p->lda * p->k * ELEMENT_BYTES <= FIRST_LEVEL_BYTES * (p->n <= 64 ? 4 : 1);
     for (ptrdiff_t top = 0, height, number = 0; top < p->m; top += height * LANES, number++) {
         height = next_piece(divide_up(p->m - top, LANES), tiling.vectors);
         int rows = least(p->m - top, height * LANES), vectors = height;
         const real *a = (const real *)p->a + top * (p->transpose_a ? p->lda : 1);
+        bool keeps_copy = p->n > tiling.columns && (!is_small || rows % LANES);
         bool is_packed = p->transpose_a || keeps_copy, is_copying = false;
         t->a = packed, t->a_step = height * LANES;
         if (p->transpose_a && is_first) {
             pack_transposed(packed, t->a_step, a, p->lda, rows, p->k);
         } else if (!is_packed || is_first) {
-            is_copying = keeps_copy || rows % LANES || (is_first && p->lda * p->k * ELEMENT_BYTES > FIRST_LEVEL_BYTES);
+            is_copying = keeps_copy || rows % LANES || !is_small;
             t->copy = packed, t->copy_step = keeps_copy ? t->a_step : 0;
             t->a = a, t->a_step = p->lda;
         }
@@ -74,13 +77,10 @@ INLINE void multiply_panel(const struct product *p, struct tiling tiling, struct
     }
 }
 
-INLINE void multiply_block(const struct product *block, struct tiling tiling, char *memory, bool is_plain)
+INLINE void multiply_block(const struct product *p, struct tiling tiling, char *memory, bool is_plain)
 {
-    const struct product copy = *block, *p = &copy;
     real *packed = (real *)memory;
     ptrdiff_t tile_rows = tiling.vectors * LANES;
-    bool is_small = p->lda * p->k * ELEMENT_BYTES <= FIRST_LEVEL_BYTES && p->m % LANES == 0 && !p->transpose_a;
-    bool keeps_copy = p->n > (is_small ? 4 : 1) * tiling.columns;
     struct tile t;
     t.terms = p->k, t.ldc = p->ldc, t.alpha = p->alpha, t.beta = p->beta;
     t.b_step = t.upcoming_step = p->transpose_b ? p->ldb : 1;
@@ -99,7 +99,7 @@ INLINE void multiply_block(const struct product *block, struct tiling tiling, ch
         t.b = (const real *)p->b + left * t.b_across;
         ptrdiff_t ahead = p->transpose_b ? LINE_ELEMENTS + width - 1 : width * t.b_across;
         t.upcoming = is_backward ? t.b - ahead : t.b + ahead;
-        multiply_panel(p, tiling, &t, columns, packed, done == 0, keeps_copy, is_plain);
+        multiply_panel(p, tiling, &t, columns, packed, done == 0, is_plain);
     }
 }
 
@@ -137,7 +137,7 @@ void KERNEL(const struct product *product, struct workspace workspace)
     ptrdiff_t most = is_crowded ? MOST_CROWDED_TERMS : MOST_TERMS;
     ptrdiff_t terms = p.k <= most ? p.k : divide_up(p.k, divide_up(p.k, most)), rows = p.m;
     /* Beside a B this small, the block of A fits the first-level cache too. */
-    if (terms <= 64 && p.n * terms * ELEMENT_BYTES <= FIRST_LEVEL_BYTES / 2 && (p.n <= 16 || (size_t)p.m * p.n * ELEMENT_BYTES <= workspace.block_bytes))
+    if (terms <= 64 && p.n <= 16)
         workspace.block_bytes = FIRST_LEVEL_BYTES / 2;
     if ((size_t)vectors * VECTOR_BYTES * terms > workspace.block_bytes) {
         ptrdiff_t tile_rows = tiling.vectors * LANES, tiles = divide_up(p.m, tile_rows);

@@ -43,7 +43,9 @@ INLINE void multiply_tile(const struct tile *t, int vectors, int columns, bool i
     ptrdiff_t upcoming_step = t->upcoming_step, copy_step = t->copy_step, a_upcoming = t->a_upcoming;
     int last_lanes = t->last_lanes, last = vectors - 1;
 
-    _Pragma("GCC unroll 1") for (int j = 0; j < columns; j++)
+    /* Unrolled, this would keep each address for later, and run out of registers. */
+    int columns_read = t->beta != 0 ? columns : 0;
+    _Pragma("GCC unroll 1") for (int j = 0; j < columns_read; j++)
         UNROLLED for (int i = 0; i < vectors * LANES; i += LINE_ELEMENTS)
             __builtin_prefetch(c + j * ldc + i, 1);
     UNROLLED for (int j = 0; j < columns; j++)

@@ -25,6 +25,9 @@ _HOPELESS = 0.75  # quantile of the scores' excess over the best, above which al
 # A loop over one product doesn't show all that an algorithm costs a program. The private OpenBLAS takes milliseconds
 # to load, and the fallback may be an older build than the one that was timed. So each must be this much faster.
 _HANDICAPS = {"openblas": 0.08, FALLBACK: 0.04}
+# In multiplications. Below the first, threads cost more than they save once the library has checked that it may use
+# them. Below the second, the caller often works alone on a program's fresh operands, and CARMA's cuts only slow it.
+_LEAST_SHARED_WORK, _LEAST_CARMA_WORK = 1e5, 1e6
 
 # A tree is an algorithm's name, or [input, threshold, tree if at most the threshold, tree if above].
 Tree = str | list[Any]
@@ -71,10 +74,16 @@ def _distil(values: np.ndarray, scores: pd.DataFrame, seed: int) -> Tree:
     return subtree(0)
 
 
-def _scores_a_regret(scores: pd.DataFrame, problem: Problem) -> float:
+def _scores_a_regret(selector: Selector, problem: Problem) -> float:
     """A selector's scores have no unit. This is about how much they rise for an algorithm that loses all its speed."""
-    regret = regrets(problem.seconds(), "relative")
-    return float(np.sqrt(scores.var(axis=1, ddof=0).mean() / np.nanvar(regret, axis=1).mean())) or 1.0
+    scores, regret = selector.scores(problem.features), regrets(problem.seconds(), "relative")
+    return float(np.sqrt(scores.var(axis=1).mean() / np.nanvar(regret, axis=1).mean())) or 1.0
+
+
+def _handicap(algorithm: Algorithm, work: np.ndarray) -> np.ndarray:
+    """The share of its speed that an algorithm is taken to lose in a program, on products of this much work."""
+    least_work = 0 if algorithm.threads == 1 else _LEAST_CARMA_WORK if algorithm.depth else _LEAST_SHARED_WORK
+    return np.where(work < least_work, 1, _HANDICAPS.get(algorithm.library, 0))
 
 
 def _compile_one(timings: Path, model: Path, seed: int) -> dict[str, Any]:
@@ -84,38 +93,41 @@ def _compile_one(timings: Path, model: Path, seed: int) -> dict[str, Any]:
     # Timings from before the tiled kernel may have nothing usable. The library then says that it isn't tuned.
     usable = [name for name, algorithm in algorithms.items() if is_usable(algorithm)] or list(algorithms)
 
-    def scores(shapes: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame(selector.scores(shapes), columns=selector.algorithms)
+    training, test = (problem.take(np.flatnonzero(problem.folds == fold)) for fold in (-1, 0))
+    unit = _scores_a_regret(selector, training)
 
-    training = problem.take(np.flatnonzero(problem.folds == -1))
+    def scores(shapes: pd.DataFrame) -> pd.DataFrame:
+        return pd.DataFrame(selector.scores(shapes) / unit, columns=selector.algorithms)
+
+    def in_programs(scored: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame({name: scored[name] + _handicap(algorithms[name], values[:, -1]) for name in usable})
+
     shapes = _sample(training.features[list(FEATURES)], seed)
     values, sampled = inputs(shapes), scores(shapes)
-    sampled /= _scores_a_regret(scores(training.features), training)
-    ours = sampled[usable] + [_HANDICAPS.get(algorithms[name].library, 0) for name in usable]
+    ours = in_programs(sampled, values)
     all_threads = most_threads(algorithms.values())
     as_called = {
         algorithm.library: sampled[name] + _HANDICAPS[FALLBACK]
         for name, algorithm in algorithms.items()
         if algorithm.library in FALLBACKS and algorithm == (algorithm.library, all_threads[algorithm.library], 0)
     }
-    trees = {
-        "tree": _distil(values, ours, seed),
-        "beside": {blas: _distil(values, ours.assign(**{FALLBACK: own}), seed) for blas, own in as_called.items()},
-    }
+    tree = _distil(values, ours, seed)
+    beside = {blas: _distil(values, ours.assign(**{FALLBACK: its}), seed) for blas, its in as_called.items()}
 
-    test = problem.take(np.flatnonzero(problem.folds == 0))
     log_seconds, tested = np.log(test.runs).mean(axis=0), scores(test.features)
 
     def mean_log(choices: Any) -> float:
         return log_seconds[np.arange(len(log_seconds)), pd.Index(test.algorithms).get_indexer(choices)].mean()
 
-    compiled = mean_log([walk(trees["tree"], shape) for shape in inputs(test.features)])
+    compiled = mean_log([walk(tree, shape) for shape in inputs(test.features)])
+    modelled = mean_log(in_programs(tested, inputs(test.features)).idxmin(axis=1))
     return {
         "algorithms": {name: algorithms[name]._asdict() for name in usable},
         "openblas": set_up["libraries"].get("openblas", ""),
         "tiled": set_up.get("tiled_instructions", ""),
-        **trees,
-        "loss_to_model": 1 - float(np.exp(mean_log(tested[usable].idxmin(axis=1)) - compiled)),
+        "tree": tree,
+        "beside": beside,
+        "loss_to_model": 1 - float(np.exp(modelled - compiled)),
         "loss_to_model_with_every_algorithm": 1 - float(np.exp(mean_log(tested.idxmin(axis=1)) - compiled)),
         "machine": {key: facts["machine"][key] for key in ("cpu", "cpu_fields")},
     }

@@ -18,7 +18,7 @@ from perfcast.results.config import GemmStudy, Machine
 from perfcast.results.paths import GemmResults
 from perfcast.toolchain.compiler import user_flags
 
-_CANDIDATES_A_LIBRARY = 6  # on a few cores
+_CANDIDATES_A_LIBRARY, _TILED_CANDIDATES = 6, 3  # on a few cores
 
 
 def tables(study: GemmStudy, machine: Machine, seed: int, folder: GemmResults) -> Iterator[Table]:
@@ -73,7 +73,8 @@ def _portfolio_shards(
     portfolio: Portfolio, precision: Precision, machine: Machine, seed: int, folder: GemmResults
 ) -> Iterator[Shard]:
     candidates, builds = portfolio.part(Candidates), _builds(portfolio.libraries)
-    count, protocol = _CANDIDATES_A_LIBRARY * len(portfolio.libraries), candidates.model_dump(exclude={"libraries"})
+    count = _CANDIDATES_A_LIBRARY * len(portfolio.libraries) + _TILED_CANDIDATES
+    protocol = candidates.model_dump(exclude={"libraries"})
     for labels, arguments in sampled_parts(portfolio.instances(precision, seed), portfolio, seed):
         estimate = gemm_timing(arguments["instances"], arguments["trials"], count, portfolio.min_seconds)
         arguments |= {"candidates": candidates, "machine_folder": folder.root}

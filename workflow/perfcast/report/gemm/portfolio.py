@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from perfcast.gemm.libraries import Algorithm, most_threads
+from perfcast.gemm.libraries import TILED, Algorithm, most_threads
 from perfcast.report.gemm import kernels
 from perfcast.report.gemm.kernels import LIBRARY_NAMES
 from perfcast.report.page.blocks import Answer, Block, Heading
@@ -17,6 +17,7 @@ from perfcast.tables import read_facts
 def _against_libraries(metrics: dict[str, Any], facts: dict[str, Any], topic: str, setting: str) -> Answer:
     """What a program gets without perfcast is one library, on every thread that it can run."""
     algorithms = {name: Algorithm(**fields) for name, fields in facts["set_up"]["algorithms"].items()}
+    algorithms = {name: algorithm for name, algorithm in algorithms.items() if algorithm.library != TILED}
     threads = most_threads(algorithms.values())
     ratios = [
         f"{1 + metrics['algorithms'][name]['gain_over']['value']:.2f} times {LIBRARY_NAMES[algorithm.library]}'s"
@@ -56,15 +57,16 @@ def blocks(
         yield from selector.blocks(timed.selector, metrics, topic, prefix, setting, units)
         yield _against_libraries(metrics, facts, topic, setting)
         yield (
-            "The library runs serial kernels and CARMA alone, and decides with a small tree. By the test shapes'"
-            f" timings, that tree's choices have {1 - decision[precision]['loss_to_model']:.3f} times the speed of the"
-            " selector's among the same algorithms, and"
-            f" {1 - decision[precision]['loss_to_model_with_every_algorithm']:.3f} times among all."
+            "The library decides with a small tree, among the algorithms that it can run inside a program without"
+            " harm. By the test shapes' timings, that tree's choices have"
+            f" {1 - decision[precision]['loss_to_model']:.3f} times the speed of the selector's among the same"
+            f" algorithms, and {1 - decision[precision]['loss_to_model_with_every_algorithm']:.3f} times among all."
         )
     yield Answer(
         topic,
-        "In an algorithm's name, t2 is two threads and d1 one level of CARMA's recursion. A whole program can gain much"
-        " less than a loop does, or run slower, so time yours with and without the library. To preload it on"
+        "In an algorithm's name, tiled is perfcast's own kernel, t2 is two threads and d1 one level of CARMA's"
+        " recursion. A whole program gains only on its time in matrix products, so time yours with and without the"
+        " library. To preload it on"
         f" {facts['machine']['cpu']}, from the working folder:",
         code=preloading,
     )
