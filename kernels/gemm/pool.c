@@ -210,6 +210,7 @@ bool pool_is_awake(void)
 struct loan {
     pool_task *task;
     const void *argument;
+    int count;
     pthread_t caller;
     atomic_int arrived;
     atomic_bool is_over;
@@ -223,7 +224,10 @@ static void serve_on_loan(void *argument)
         loan->is_over = true;
         return;
     }
-    struct worker *worker = &workers[++loan->arrived];
+    int number = ++loan->arrived;
+    if (number >= loan->count)
+        return;
+    struct worker *worker = &workers[number];
     fenv_t before;
     fegetenv(&before);
     for (unsigned spins = 1; !loan->is_over; yield_now_and_then(spins++))
@@ -232,10 +236,10 @@ static void serve_on_loan(void *argument)
     fesetenv(&before);
 }
 
-void pool_borrow(openmp_parallel *parallel, int count, pool_task *task, const void *argument)
+void pool_borrow(openmp_parallel *parallel, int team, int count, pool_task *task, const void *argument)
 {
     is_borrowing = true;
-    parallel(serve_on_loan, &(struct loan){task, argument, .caller = pthread_self()}, count, 0);
+    parallel(serve_on_loan, &(struct loan){task, argument, count, .caller = pthread_self()}, team, 0);
     is_borrowing = false;
 }
 

@@ -31,8 +31,8 @@ void pool_run_together(int count, void (*part)(void *argument, int number), void
 bool pool_start(int count);
 bool pool_is_awake(void);
 
-/* Calls task(argument), during which an OpenMP runtime's threads stand in for the pool's. */
-void pool_borrow(openmp_parallel *parallel, int count, pool_task *task, const void *argument);
+/* Calls task(argument), during which `count` threads of an OpenMP team stand in for the pool's. */
+void pool_borrow(openmp_parallel *parallel, int team, int count, pool_task *task, const void *argument);
 
 /* For a fork. The caller of a task under way may let the workers finish, and go on with it in the child. */
 void pool_drain(void);

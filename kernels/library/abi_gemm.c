@@ -24,8 +24,9 @@ static int gemm(const struct fallback *fallback, int bytes, int layout, int code
     if (bad)
         return bad;
     /* A row-major C is the column-major transpose, which is op(B)' op(A)'. */
-    struct product product = by_rows ? (struct product){bytes, flip_b, flip_a, n, k, m, alpha, beta, b, a, c, ldb, lda, ldc, WHOLE, 0}
-                                     : (struct product){bytes, flip_a, flip_b, m, k, n, alpha, beta, a, b, c, lda, ldb, ldc, WHOLE, 0};
+    struct product product =
+        by_rows ? (struct product){bytes, flip_b, flip_a, n, k, m, alpha, beta, b, a, c, ldb, lda, ldc, WHOLE, 0}
+                : (struct product){bytes, flip_a, flip_b, m, k, n, alpha, beta, a, b, c, lda, ldb, ldc, WHOLE, 0};
     return dispatch(&product, fallback) ? COMPUTED : DECLINED;
 }
 

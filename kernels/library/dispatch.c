@@ -17,7 +17,6 @@
 #define UNTUNED_WORK_A_THREAD 2e6f
 
 static const struct candidate UNTUNED = {"untuned", UNUSABLE, 0, 0};
-static const struct fallback NO_FALLBACK;
 
 static atomic_bool is_ready;
 static bool is_tuned, is_logging;
@@ -46,7 +45,8 @@ static void start(void)
     const char *name = getenv("PERFCAST_GEMM_ALGORITHM"), *log = getenv("PERFCAST_GEMM_LOG");
     forced = name && *name ? candidate_named(name) : NULL;
     if (!(is_tuned = is_tuned_cpu()) && !forced)
-        say_not_tuned("it was measured on another CPU: %s%s%s", CPU_NAME, *TILED_INSTRUCTIONS ? ", with " : "", TILED_INSTRUCTIONS);
+        say_not_tuned("it was measured on another CPU: %s%s%s", CPU_NAME,
+                      *TILED_INSTRUCTIONS ? ", with " : "", TILED_INSTRUCTIONS);
     is_logging = log && *log && shape_log_open(log);
     thread_limit_start();
     is_ready = true;
@@ -131,16 +131,4 @@ EXPORTED const char *perfcast_gemm_choice(int element_bytes, int flip_a, int fli
 {
     ensure_started();
     return choose(&(struct product){element_bytes, flip_a, flip_b, m, k, .n = n}, OTHER_BLAS)->name;
-}
-
-EXPORTED int perfcast_gemm_get_num_threads(void)
-{
-    struct cpus cpus;
-    ensure_started();
-    return least(thread_limit(&NO_FALLBACK), get_affinity(&cpus));
-}
-
-EXPORTED void perfcast_gemm_set_num_threads(int threads)
-{
-    thread_limit_set(threads);
 }

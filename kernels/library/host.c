@@ -41,7 +41,8 @@ static int quota_of(const char *folder)
 {
     long values[3]; /* the quota, then the period */
     bool is_read = read_numbers(folder, "cpu.max", values) == 2 ||
-                   (read_numbers(folder, "cpu.cfs_quota_us", values) > 0 && read_numbers(folder, "cpu.cfs_period_us", values + 1) > 0);
+                   (read_numbers(folder, "cpu.cfs_quota_us", values) > 0 &&
+                    read_numbers(folder, "cpu.cfs_period_us", values + 1) > 0);
     if (!is_read || values[0] < 0 || values[1] <= 0)
         return MAX_WORKERS;
     return values[0] < values[1] ? 1 : least(values[0] / values[1], MAX_WORKERS);

@@ -40,7 +40,8 @@ static void run_job(void *argument, int number)
 }
 
 /* The callback of openblas_set_threads_callback_function. */
-static void run_jobs(__attribute__((unused)) int waits, openblas_job *run, int count, size_t bytes_each, void *first, int argument)
+static void run_jobs(__attribute__((unused)) int waits, openblas_job *run, int count, size_t bytes_each, void *first,
+                     int argument)
 {
     if (this_thread >= 0) { /* a job has called a parallel routine, and the pool is taken */
         for (int number = 0; number < count; number++)
@@ -76,8 +77,10 @@ static bool meet_openblas(const void *caller)
     bool is_library = dladdr(caller, &file) && !is_private_openblas(file.dli_fname);
     void *handle = is_library ? dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     bool is_met = handle && openblas_function(handle, "get_config") && is_tuned_cpu();
-    if (is_met)
+    if (is_met) {
+        team_note_openblas();
         take_jobs(handle);
+    }
     object_close(handle);
     dlerror(); /* the names that we didn't find are not the program's errors */
     errno = error;

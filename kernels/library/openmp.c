@@ -10,32 +10,35 @@
 #define MOST_RUNTIMES 32
 
 static struct {
-    int (*in_parallel)(void), (*binding)(void);
+    int (*_Atomic in_parallel)(void), (*_Atomic binding)(void);
 } runtimes[MOST_RUNTIMES];
-static atomic_int count;
-static unsigned long long loaded_at_last_look;
 
 /* Returns whether it is a new one. */
 static bool add_runtime(void *handle)
 {
     int (*in_parallel)(void) = dlsym(handle, "omp_in_parallel");
-    for (int i = 0; i < count; i++)
-        if (runtimes[i].in_parallel == in_parallel)
-            return false;
-    if (!in_parallel || count == MOST_RUNTIMES)
-        return false;
-    runtimes[count].in_parallel = in_parallel;
-    runtimes[count].binding = dlsym(handle, "omp_get_proc_bind");
-    count++;
-    return true;
+    for (int i = 0; i < MOST_RUNTIMES && in_parallel; i++) {
+        int (*known)(void) = NULL;
+        if (atomic_compare_exchange_strong(&runtimes[i].in_parallel, &known, in_parallel)) {
+            runtimes[i].binding = dlsym(handle, "omp_get_proc_bind");
+            return true;
+        }
+        if (known == in_parallel)
+            break;
+    }
+    return false;
+}
+
+bool openmp_should_look(void)
+{
+    static unsigned long long loaded;
+    unsigned long long before = loaded;
+    loaded = objects_loaded();
+    return loaded != before;
 }
 
 void openmp_find_runtimes(void)
 {
-    unsigned long long loaded = objects_loaded();
-    if (loaded == loaded_at_last_look)
-        return;
-    loaded_at_last_look = loaded;
     struct object *objects = objects_list();
     for (const struct object *object = objects; object && object->path; object++) {
         /* Opening each of a program's hundreds of objects would take milliseconds. */
@@ -49,7 +52,7 @@ void openmp_find_runtimes(void)
 
 bool in_openmp_region(void)
 {
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < MOST_RUNTIMES && runtimes[i].in_parallel; i++)
         if (runtimes[i].in_parallel())
             return true;
     return false;
@@ -57,7 +60,7 @@ bool in_openmp_region(void)
 
 bool openmp_binds_threads(void)
 {
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < MOST_RUNTIMES && runtimes[i].in_parallel; i++)
         if (runtimes[i].binding && runtimes[i].binding())
             return true;
     return false;

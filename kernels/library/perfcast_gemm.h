@@ -25,7 +25,8 @@ void perfcast_sgemm(int layout, int transpose_a, int transpose_b, int64_t m, int
 const char *perfcast_gemm_choice(int element_bytes, int is_a_transposed, int is_b_transposed, int64_t m, int64_t k,
                                  int64_t n);
 
-/* The most threads that a product may use. The program's own BLAS may allow fewer. Setting 0 takes the limit away. */
+/* The most threads that a product may use. The program's own BLAS may allow fewer. Setting 0, or the count that
+ * was read before any was set, takes the limit away. */
 int perfcast_gemm_get_num_threads(void);
 void perfcast_gemm_set_num_threads(int threads);
 

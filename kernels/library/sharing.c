@@ -21,8 +21,9 @@ struct sharing *sharing_find(const struct product *p, int threads)
     unsigned long long shape = (((kind * spread + p->m) * spread + p->k) * spread + p->n) * spread;
     struct sharing *sharing = &slots[shape >> (64 - SLOT_BITS)];
     bool is_small = work(p) < USUALLY_SHARED_WORK;
+    int wait = (is_small ? FIRST_WAIT : LATER_WAIT) * threads;
     if (sharing->shape != shape)
-        *sharing = (struct sharing){shape, -(is_small ? FIRST_WAIT : LATER_WAIT) * threads, .is_alone = is_small, .is_usually_alone = is_small};
+        *sharing = (struct sharing){shape, -wait, .is_alone = is_small, .is_usually_alone = is_small};
     return sharing;
 }
 

@@ -12,15 +12,31 @@
 
 /* A product of fewer multiplications is over before a sleeping worker has woken. */
 #define WAKING_WORK 4e6f
+/* Roughly what a core does in a second, and the least wait for the pool that is worth going to sleep for. */
+#define WORK_A_SECOND 5e10
+#define LEAST_WAIT_SECONDS 1e-4
 
 static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local volatile enum { NO_CALL, PRODUCT, OTHERS_JOBS } pool_use;
-static struct cpus at_start;
 static bool is_child;
+/* Where OpenBLAS's own threads would run: on the CPUs of the thread that started them, even if that has since been bound
+ * to one. Empty until then. */
+static struct cpus openblas_cpus;
 
-__attribute__((constructor)) static void remember_affinity(void)
+static void add_to_openblas_cpus(void)
 {
-    get_affinity(&at_start);
+    struct cpus cpus;
+    if (!get_affinity(&cpus))
+        return;
+    CPU_OR_S(cpus.bytes, openblas_cpus.set, openblas_cpus.set, cpus.set);
+    openblas_cpus.bytes = cpus.bytes;
+}
+
+void team_note_openblas(void)
+{
+    pthread_mutex_lock(&pool_lock);
+    add_to_openblas_cpus();
+    pthread_mutex_unlock(&pool_lock);
 }
 
 /* Confines the workers to the caller's CPUs, and returns how many those are. */
@@ -35,8 +51,9 @@ static int follow_affinity(void)
 
 static int widen_affinity(void)
 {
-    pool_confine(&at_start);
-    return CPU_COUNT_S(at_start.bytes, at_start.set);
+    add_to_openblas_cpus();
+    pool_confine(&openblas_cpus);
+    return CPU_COUNT_S(openblas_cpus.bytes, openblas_cpus.set);
 }
 
 /* Small products that follow each other closely are worth waking the workers for. */
@@ -61,44 +78,62 @@ static void run_call(const void *argument)
     multiply(&call->algorithm, call->product);
 }
 
-static void share(struct call *call, int threads, openmp_parallel *parallel)
+static void share(struct call *call, int threads, const struct fallback *fallback)
 {
     /* GNU's runtime hangs in the child of a process that has used it. */
-    if (parallel && !is_child) {
-        call->algorithm.running = least(threads, call->algorithm.threads);
-        pool_borrow(parallel, threads, run_call, call); /* all of them, as a smaller team would end the others */
+    if (fallback->parallel && !is_child) {
+        call->algorithm.running = threads;
+        /* The team is the fallback's usual one, as a smaller team would end the other threads. */
+        pool_borrow(fallback->parallel, fallback->threads(), threads, run_call, call);
         return;
     }
     if (is_worth_waking(call->product)) {
         int cpus = follow_affinity();
         if (cpus < threads && openmp_binds_threads())
             cpus = widen_affinity();
-        call->algorithm.running = least(least(threads, cpus), call->algorithm.threads);
+        call->algorithm.running = least(threads, cpus);
     }
     run_call(call);
 }
 
-static bool is_in_new_openmp_region(void)
+/* A large product waits for the pool, for as long as it would lose by working alone. */
+static bool take_pool(const struct product *product, int threads)
 {
-    openmp_find_runtimes();
-    return in_openmp_region();
+    if (pthread_mutex_trylock(&pool_lock) == 0)
+        return true;
+    double seconds = work(product) / WORK_A_SECOND * (threads - 1) / threads;
+    struct timespec deadline;
+    if (seconds < LEAST_WAIT_SECONDS || pool_use != NO_CALL || clock_gettime(CLOCK_REALTIME, &deadline) != 0)
+        return false;
+    long long nanoseconds = deadline.tv_nsec + 1e9 * seconds;
+    deadline = (struct timespec){deadline.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+    return pthread_mutex_timedlock(&pool_lock, &deadline) == 0;
 }
 
-void team_multiply(struct algorithm algorithm, const struct product *product, const struct fallback *fallback, bool always_shares)
+void team_multiply(struct algorithm algorithm, const struct product *product, const struct fallback *fallback,
+                   bool always_shares)
 {
     struct call call = {algorithm, product};
     call.algorithm.running = 1;
-    int threads = thread_limit(fallback);
-    if (threads == 1 || in_openmp_region() || pthread_mutex_trylock(&pool_lock) != 0) {
+    int threads = least(thread_limit(fallback), algorithm.threads);
+    if (threads == 1 || in_openmp_region() || !take_pool(product, threads)) {
         run_call(&call);
         return;
     }
-    pool_use = PRODUCT;
     struct sharing *sharing = always_shares ? NULL : sharing_find(product, algorithm.threads);
-    if ((sharing && sharing->is_alone) || is_in_new_openmp_region())
+    bool is_alone = sharing && sharing->is_alone;
+    if (!is_alone && openmp_should_look()) {
+        /* Looking takes the loader's lock, whose holder may be waiting for the pool. */
+        pthread_mutex_unlock(&pool_lock);
+        openmp_find_runtimes();
+        team_multiply(algorithm, product, fallback, always_shares);
+        return;
+    }
+    pool_use = PRODUCT;
+    if (is_alone)
         run_call(&call);
     else
-        share(&call, threads, fallback->parallel);
+        share(&call, threads, fallback);
     if (sharing)
         sharing_record(sharing, algorithm.threads, now);
     pool_use = NO_CALL;
@@ -109,7 +144,9 @@ void team_run_together(int count, void (*part)(void *argument, int number), void
 {
     pthread_mutex_lock(&pool_lock);
     pool_use = OTHERS_JOBS;
-    if (follow_affinity() < count) /* OpenBLAS's own threads would have the CPUs that they started with */
+    if (!openblas_cpus.bytes)
+        add_to_openblas_cpus();
+    if (follow_affinity() < count)
         widen_affinity();
     if (!pool_start(count)) {
         fputs("perfcast_gemm: can't start a thread for OpenBLAS's jobs\n", stderr);
@@ -133,6 +170,7 @@ void team_before_fork(void)
 void team_in_child(void)
 {
     is_child = true;
+    openblas_cpus = (struct cpus){0}; /* OpenBLAS starts its threads anew */
     pool_forget_threads(pool_use != NO_CALL);
     if (pool_use == NO_CALL)
         pool_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

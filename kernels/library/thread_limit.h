@@ -6,5 +6,3 @@
 /* Reads the environment and the CPU quota. */
 void thread_limit_start(void);
 int thread_limit(const struct fallback *fallback);
-/* 0 takes the limit away. */
-void thread_limit_set(int threads);

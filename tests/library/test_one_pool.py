@@ -4,6 +4,8 @@ import os
 
 import pytest
 
+from perfcast.gemm.libraries import library_path
+
 few_cpus = pytest.mark.skipif(len(os.sched_getaffinity(0)) > 32, reason="the wheels' jobs are taken on up to 32 CPUs")
 pytestmark = [pytest.mark.usefixtures("two_cpus"), few_cpus]
 START = """
@@ -80,6 +82,61 @@ def multiply(): assert all(((whole + 0j) @ (whole + 0j) == right).all() for _ in
 list(ThreadPoolExecutor(2).map(lambda work: work(), [factorise, multiply]))
 """
     python(START + script, OPENBLAS_NUM_THREADS="2")
+
+
+GEMV = """
+void scipy_cblas_dgemv(int, int, int, int, double, double *, int, double *, int, double, double *, int);
+static inline void vector(void) {
+    double *a = filled(1000 * 1000, 1), y[1000];
+    scipy_cblas_dgemv(BY_COLUMNS, PLAIN, 1000, 1000, 1, a, 1000, a, 1, 0, y, 1);
+    REQUIRE(count_equal(y, 1000, 1000) == 1000), free(a);
+}
+/* The CPUs of the workers that are not the caller's. */
+static inline int other_cpus(void) {
+    cpu_set_t ours[8], theirs[8], all[8];
+    sched_getaffinity(0, sizeof ours, ours), memcpy(all, ours, sizeof all);
+    DIR *tasks = opendir("/proc/self/task");
+    for (struct dirent *task; (task = readdir(tasks));) {
+        char path[400], name[20] = "";
+        snprintf(path, sizeof path, "/proc/self/task/%s/comm", task->d_name);
+        FILE *file = fopen(path, "r");
+        if (file && fgets(name, sizeof name, file) && is_worker(name))
+            sched_getaffinity(atoi(task->d_name), sizeof theirs, theirs), CPU_OR_S(sizeof all, all, all, theirs);
+    }
+    return CPU_COUNT_S(sizeof all, all) - CPU_COUNT_S(sizeof ours, ours);
+}
+"""
+
+
+def test_workers_have_openblass_cpus_though_openmp_has_bound_the_caller(preloaded, program):
+    source = 'int main() { right(300, 300, 300), vector(), settle(); printf("%d", other_cpus() > 0); }'
+    bound = program(GEMV + source, "-lgomp", library_path("openblas"))  # the last is started first
+    assert preloaded(bound, OMP_PROC_BIND="true", OPENBLAS_NUM_THREADS="2").stdout == "1"
+
+
+def test_jobs_keep_to_the_cpus_of_a_child_that_has_confined_itself(preloaded, program):
+    source = """int main() {
+        vector();
+        if (fork()) return wait(0), 0;
+        keep_to_one_cpu(), vector();
+        printf("%d ", workers()), printf("%d", other_cpus());
+    }"""
+    assert preloaded(program(GEMV + source, library_path("openblas")), OPENBLAS_NUM_THREADS="2").stdout == "1 0"
+
+
+def test_a_plugins_constructor_may_run_jobs_while_another_thread_multiplies(preloaded, program):
+    constructor = "__attribute__((constructor)) static void start(void) { usleep(50000), vector(); }"
+    source = """
+    static _Atomic int calls;
+    static void *repeat(void *unused) { for (;; calls++) right(300, 300, 300); }
+    int main(int count, char **arguments) {
+        pthread_t other;
+        alarm(20), pthread_create(&other, 0, repeat, 0);
+        while (!calls) usleep(1000);
+        _exit(!dlopen(arguments[1], RTLD_NOW));
+    }"""
+    openblas = library_path("openblas")
+    preloaded(program(source, openblas), program(GEMV + constructor, "-shared", openblas), OPENBLAS_NUM_THREADS="2")
 
 
 CALLBACK = """

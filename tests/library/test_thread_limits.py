@@ -73,6 +73,18 @@ show()
     assert shown == [f"blas libperfcast_gemm {state}" for state in ("2 ours", "1 none", "2 ours")]
 
 
+def test_a_limit_that_threadpoolctl_ends_leaves_none_behind(python):
+    """OpenBLAS ignores this variable, so it must not limit products before the block or after it."""
+    script = """
+import perfcast.gemm.library
+print(helping(lambda: a @ b).split("+")[0])
+with ThreadpoolController().limit(limits=1):
+    print(helping(lambda: a @ b))
+print(helping(lambda: a @ b).split("+")[0])
+"""
+    assert python(NUMPY + script, MKL_NUM_THREADS="1").stdout.split() == ["ours", "none", "ours"]
+
+
 @pytest.mark.skipif(not find_spec("torch"), reason="torch is not installed")
 def test_torch_sets_the_limit_and_lends_its_threads(python, tmp_path):
     script = """

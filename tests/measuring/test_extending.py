@@ -95,7 +95,7 @@ def test_a_new_blas_library(tmp_path):
         )
     (note,) = read_facts(path)["extensions"]
     assert note["added"] == [f"{second}-t1", f"carma-{second}-t1-d2"]
-    assert pd.read_parquet(path).groupby("algorithm").size().tolist() == [20] * 4
+    assert pd.read_parquet(path).groupby("algorithm").size().tolist() == [20] * 5  # with the tiled kernel
 
 
 def test_through_the_workflow(tmp_path):
