@@ -11,6 +11,7 @@ import yaml
 from perfcast.errors import PerfcastError
 from perfcast.layout import ROOT, build_folder
 from perfcast.toolchain.compiler import cached_build, compile_c
+from perfcast.toolchain.install import install_pins
 
 PINS = ROOT / "envs/benchmark-programs.yaml"
 
@@ -25,7 +26,7 @@ def installed() -> Path:
         if not (prefix / "complete").exists():
             print(f"Installing from conda-forge into {prefix}: {', '.join(pins)}", file=sys.stderr)
             try:
-                asyncio.run(_install(pins, prefix))
+                asyncio.run(install_pins(pins, prefix))
             except Exception as error:  # Rattler's errors share no base class.
                 raise PerfcastError(f"could not install the programs of {PINS.name}: {error}") from error
             (prefix / "complete").touch()
@@ -41,10 +42,3 @@ def built(driver: Path) -> Path:
         compile_c([driver, f"-I{prefix}/include", *link], folder / driver.stem)
 
     return cached_build(driver.parent, build, driver.name, str(prefix)) / driver.stem
-
-
-async def _install(pins: list[str], prefix: Path) -> None:
-    import rattler
-
-    records = await rattler.solve(["conda-forge"], pins, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, prefix, show_progress=sys.stderr.isatty())

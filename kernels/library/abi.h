@@ -52,21 +52,24 @@ INLINE ptrdiff_t by_reference(const struct fallback *fallback, const void *value
 #define FORWARD_FORTRAN(...) ((void (*)())fallback->function)(__VA_ARGS__, (size_t)1, (size_t)1)
 
 /* Defines `symbol`. The last three arguments are code, which may use `fallback` and `outcome`. */
-#define ENTRY(symbol, bytes, parameters, forward, call, on_error)                        \
-    EXPORTED void symbol parameters                                                      \
-    {                                                                                    \
-        static struct entry entry = {#symbol, bytes, NULL};                              \
-        const struct fallback *fallback = fallback_of(&entry, __builtin_return_address(0)); \
-        int outcome = fallback->integer_bytes ? call : DECLINED;                         \
-        if (outcome != COMPUTED && fallback->function)                                   \
-            forward;                                                                     \
-        else if (outcome != COMPUTED)                                                    \
-            on_error;                                                                    \
+#define ENTRY(symbol, bytes, parameters, forward, call, on_error)                            \
+    EXPORTED void symbol parameters                                                          \
+    {                                                                                        \
+        static struct entry entry = {#symbol, bytes, NULL};                                  \
+        const struct fallback *fallback = fallback_of(&entry, __builtin_return_address(0));  \
+        int outcome = fallback->integer_bytes ? call : DECLINED;                             \
+        if (outcome != COMPUTED && fallback->function) {                                     \
+            is_falling_back = outcome == DECLINED; /* an error's handler may never return */ \
+            forward;                                                                         \
+            is_falling_back = false;                                                         \
+        } else if (outcome != COMPUTED) {                                                    \
+            on_error;                                                                        \
+        }                                                                                    \
     }
 
 /* `NAMES(prefix, suffix, bytes of an integer)`. Plain names are used with both widths. */
-#define EACH_NAMING(NAMES)                      \
-    NAMES(, , 0)                                \
-    NAMES(scipy_, , 4)    /* SciPy's wheels */  \
-    NAMES(scipy_, 64_, 8) /* NumPy's */         \
+#define EACH_NAMING(NAMES)                     \
+    NAMES(, , 0)                               \
+    NAMES(scipy_, , 4)    /* SciPy's wheels */ \
+    NAMES(scipy_, 64_, 8) /* NumPy's */        \
     NAMES(, 64_, 8)       /* and those before 2.0 */

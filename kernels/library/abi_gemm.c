@@ -30,31 +30,31 @@ static int gemm(const struct fallback *fallback, int bytes, int layout, int code
     return dispatch(&product, fallback) ? COMPUTED : DECLINED;
 }
 
-#define CBLAS_PARAMETERS(real)                                                                                  \
+#define CBLAS_PARAMETERS(real)                                                                                    \
     (int layout, int code_a, int code_b, int64_t m, int64_t n, int64_t k, real alpha, const real *a, int64_t lda, \
      const real *b, int64_t ldb, real beta, real *c, int64_t ldc)
 
-#define CBLAS_CALL(real)                                                                                          \
-    gemm(fallback, sizeof(real), layout, code_a, code_b, by_value(fallback, m), by_value(fallback, n),            \
-         by_value(fallback, k), alpha, a, by_value(fallback, lda), b, by_value(fallback, ldb), beta, c,           \
+#define CBLAS_CALL(real)                                                                                \
+    gemm(fallback, sizeof(real), layout, code_a, code_b, by_value(fallback, m), by_value(fallback, n),  \
+         by_value(fallback, k), alpha, a, by_value(fallback, lda), b, by_value(fallback, ldb), beta, c, \
          by_value(fallback, ldc))
 
-#define CBLAS(symbol, name, real, bytes)                                                                          \
-    ENTRY(symbol, bytes, CBLAS_PARAMETERS(real), \
+#define CBLAS(symbol, name, real, bytes)                                                               \
+    ENTRY(symbol, bytes, CBLAS_PARAMETERS(real),                                                       \
           FORWARD_CBLAS(symbol, layout, code_a, code_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc), \
           CBLAS_CALL(real), cblas_error(name, outcome))
 
-#define FORTRAN(symbol, name, real, bytes)                                                                        \
-    ENTRY(symbol, bytes,                                                                                          \
-          (const char *op_a, const char *op_b, const void *m, const void *n, const void *k, const real *alpha,    \
+#define FORTRAN(symbol, name, real, bytes)                                                                              \
+    ENTRY(symbol, bytes,                                                                                                \
+          (const char *op_a, const char *op_b, const void *m, const void *n, const void *k, const real *alpha,          \
            const real *a, const void *lda, const real *b, const void *ldb, const real *beta, real *c, const void *ldc), \
-          FORWARD_FORTRAN(op_a, op_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc),                                             \
-          gemm(fallback, sizeof(real), CBLAS_COLUMN_MAJOR, transpose_code(op_a), transpose_code(op_b),            \
-               by_reference(fallback, m), by_reference(fallback, n), by_reference(fallback, k), *alpha, a,        \
-               by_reference(fallback, lda), b, by_reference(fallback, ldb), *beta, c, by_reference(fallback, ldc)), \
+          FORWARD_FORTRAN(op_a, op_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc),                                    \
+          gemm(fallback, sizeof(real), CBLAS_COLUMN_MAJOR, transpose_code(op_a), transpose_code(op_b),                  \
+               by_reference(fallback, m), by_reference(fallback, n), by_reference(fallback, k), *alpha, a,              \
+               by_reference(fallback, lda), b, by_reference(fallback, ldb), *beta, c, by_reference(fallback, ldc)),     \
           fortran_error(name, outcome - 1))
 
-#define NAMES(prefix, suffix, bytes)                                \
+#define NAMES(prefix, suffix, bytes)                                 \
     CBLAS(prefix##cblas_dgemm##suffix, "cblas_dgemm", double, bytes) \
     CBLAS(prefix##cblas_sgemm##suffix, "cblas_sgemm", float, bytes)  \
     FORTRAN(prefix##dgemm_##suffix, "DGEMM ", double, bytes)         \
@@ -62,13 +62,13 @@ static int gemm(const struct fallback *fallback, int bytes, int layout, int code
 
 EACH_NAMING(NAMES)
 
-#define OURS(symbol, real)                                                                 \
-    void symbol CBLAS_PARAMETERS(real)                                                     \
-    {                                                                                      \
+#define OURS(symbol, real)                                                                         \
+    void symbol CBLAS_PARAMETERS(real)                                                             \
+    {                                                                                              \
         static const struct fallback none = {.integer_bytes = sizeof(int64_t)}, *fallback = &none; \
-        int outcome = CBLAS_CALL(real);                                                    \
-        if (outcome != COMPUTED)                                                           \
-            cblas_error(#symbol, outcome);                                                 \
+        int outcome = CBLAS_CALL(real);                                                            \
+        if (outcome != COMPUTED)                                                                   \
+            cblas_error(#symbol, outcome);                                                         \
     }
 
 OURS(perfcast_dgemm, double)

@@ -28,20 +28,20 @@ INLINE int triangle_code(const char *letter)
     return lower == 'u' ? CBLAS_UPPER : lower == 'l' ? CBLAS_LOWER : 0;
 }
 
-#define CBLAS(symbol, name, real, bytes)                                                                         \
-    ENTRY(symbol, bytes,                                                                                         \
-          (int layout, int triangle, int code, int64_t n, int64_t k, real alpha, const real *a, int64_t lda,     \
-           real beta, real *c, int64_t ldc),                                                                     \
-          FORWARD_CBLAS(symbol, layout, triangle, code, n, k, alpha, a, lda, beta, c, ldc),                                           \
-          syrk(fallback, sizeof(real), layout, triangle, code, by_value(fallback, n), by_value(fallback, k),     \
-               alpha, a, by_value(fallback, lda), beta, c, by_value(fallback, ldc)),                             \
+#define CBLAS(symbol, name, real, bytes)                                                                     \
+    ENTRY(symbol, bytes,                                                                                     \
+          (int layout, int triangle, int code, int64_t n, int64_t k, real alpha, const real *a, int64_t lda, \
+           real beta, real *c, int64_t ldc),                                                                 \
+          FORWARD_CBLAS(symbol, layout, triangle, code, n, k, alpha, a, lda, beta, c, ldc),                  \
+          syrk(fallback, sizeof(real), layout, triangle, code, by_value(fallback, n), by_value(fallback, k), \
+               alpha, a, by_value(fallback, lda), beta, c, by_value(fallback, ldc)),                         \
           cblas_error(name, outcome))
 
 #define FORTRAN(symbol, name, real, bytes)                                                                       \
     ENTRY(symbol, bytes,                                                                                         \
           (const char *triangle, const char *op, const void *n, const void *k, const real *alpha, const real *a, \
            const void *lda, const real *beta, real *c, const void *ldc),                                         \
-          FORWARD_FORTRAN(triangle, op, n, k, alpha, a, lda, beta, c, ldc),                                                     \
+          FORWARD_FORTRAN(triangle, op, n, k, alpha, a, lda, beta, c, ldc),                                      \
           syrk(fallback, sizeof(real), CBLAS_COLUMN_MAJOR, triangle_code(triangle), transpose_code(op),          \
                by_reference(fallback, n), by_reference(fallback, k), *alpha, a, by_reference(fallback, lda),     \
                *beta, c, by_reference(fallback, ldc)),                                                           \

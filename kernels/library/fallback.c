@@ -9,6 +9,8 @@
 #define PAGE_BYTES 4096
 enum { OPENBLAS_OPENMP = 2 };
 
+_Thread_local bool is_falling_back;
+
 static void *seen_from(const struct object *object, const struct object *objects, const char *name)
 {
     void *handle = object_open(object), *function = handle ? dlsym(handle, name) : NULL;

@@ -31,6 +31,9 @@ struct entry {
     struct binding *_Atomic bindings;
 };
 
+/* Set while a fallback works on a product that we have declined, so that it isn't offered to us again. */
+extern _Thread_local bool is_falling_back;
+
 const struct fallback *find_fallback(struct entry *entry, const void *caller);
 
 static inline const struct fallback *fallback_of(struct entry *entry, const void *caller)

@@ -7,6 +7,7 @@
 #include "objects.h"
 #include "private_openblas.h"
 #include "team.h"
+#include "wheel_lapack.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -80,6 +81,7 @@ static bool meet_openblas(const void *caller)
     if (is_met) {
         team_note_openblas();
         take_jobs(handle);
+        take_lapack_products(handle);
     }
     object_close(handle);
     dlerror(); /* the names that we didn't find are not the program's errors */

@@ -43,7 +43,7 @@ def _add(installed: set[str], pins: set[str]) -> set[str]:
     names = ", ".join(sorted(pins))
     print(f"Installing from conda-forge: {names}", file=sys.stderr)
     try:
-        asyncio.run(_install(sorted(installed | pins)))
+        asyncio.run(install_pins(sorted(installed | pins), INSTALLED))
     except Exception as error:  # rattler's errors share no base class
         raise PerfcastError(f"could not install {names}, and PATH lacks it: {error}") from error
     return installed | pins
@@ -55,11 +55,11 @@ def _usable(package: str) -> bool:
     return path is not None and (program != "valgrind" or valgrind_description(path) is not None)
 
 
-async def _install(pins: list[str]) -> None:
+async def install_pins(pins: list[str], prefix: Path) -> None:
     import rattler
 
     records = await rattler.solve(["conda-forge"], pins, virtual_packages=rattler.VirtualPackage.detect())
-    await rattler.install(records, INSTALLED, show_progress=sys.stderr.isatty())
+    await rattler.install(records, prefix, show_progress=sys.stderr.isatty())
 
 
 if __name__ == "__main__":
