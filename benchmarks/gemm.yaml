@@ -1,4 +1,5 @@
-# The measurements behind docs/benchmarks.md's GEMM figures: ./run --configfile benchmarks/gemm.yaml
+# A longer GEMM study, which is behind docs/benchmarks.md's figure for the paper's pair:
+# ./run --configfile benchmarks/gemm.yaml
 # The portfolio is examples/full.yaml's, in float64. The paper's pair is timed for minutes, not that file's hours.
 run: gemm-benchmark
 cache: null
