@@ -211,8 +211,9 @@ struct loan {
     pool_task *task;
     const void *argument;
     int count;
+    int (*team_size)(void);
     pthread_t caller;
-    atomic_int arrived;
+    atomic_int arrived, left;
     atomic_bool is_over;
 };
 
@@ -222,24 +223,26 @@ static void serve_on_loan(void *argument)
     if (pthread_equal(pthread_self(), loan->caller)) {
         loan->task(loan->argument);
         loan->is_over = true;
+        /* The runtime's barrier spins without yielding, so on a busy machine it would wait for a whole time slice. */
+        int others = loan->team_size() - 1;
+        for (unsigned spins = 1; loan->left < others; spins++)
+            yield_now_and_then(spins);
         return;
     }
     int number = ++loan->arrived;
-    if (number >= loan->count)
-        return;
-    struct worker *worker = &workers[number];
     fenv_t before;
     fegetenv(&before);
-    for (unsigned spins = 1; !loan->is_over; yield_now_and_then(spins++))
-        if (claim(worker, BUSY))
-            run_task(worker);
+    for (unsigned spins = 1; number < loan->count && !loan->is_over; yield_now_and_then(spins++))
+        if (claim(&workers[number], BUSY))
+            run_task(&workers[number]);
     fesetenv(&before);
+    loan->left++;
 }
 
-void pool_borrow(openmp_parallel *parallel, int team, int count, pool_task *task, const void *argument)
+void pool_borrow(struct openmp runtime, int team, int count, pool_task *task, const void *argument)
 {
     is_borrowing = true;
-    parallel(serve_on_loan, &(struct loan){task, argument, count, .caller = pthread_self()}, team, 0);
+    runtime.parallel(serve_on_loan, &(struct loan){task, argument, count, runtime.team_size, .caller = pthread_self()}, team, 0);
     is_borrowing = false;
 }
 

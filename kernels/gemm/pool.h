@@ -14,8 +14,12 @@
 #define SPIN_SECONDS 0.001
 
 typedef void pool_task(const void *argument);
-/* GOMP_parallel, which GNU's, LLVM's and Intel's OpenMP runtimes all have. */
-typedef void openmp_parallel(void (*body)(void *), void *argument, unsigned threads, unsigned flags);
+
+/* GOMP_parallel and omp_get_num_threads, which GNU's, LLVM's and Intel's OpenMP runtimes all have. */
+struct openmp {
+    void (*parallel)(void (*body)(void *), void *argument, unsigned threads, unsigned flags);
+    int (*team_size)(void);
+};
 
 /* The CPUs that workers may run on from now. Until it is called, the pool leaves their affinity alone. */
 void pool_confine(const struct cpus *cpus);
@@ -32,7 +36,7 @@ bool pool_start(int count);
 bool pool_is_awake(void);
 
 /* Calls task(argument), during which `count` threads of an OpenMP team stand in for the pool's. */
-void pool_borrow(openmp_parallel *parallel, int team, int count, pool_task *task, const void *argument);
+void pool_borrow(struct openmp runtime, int team, int count, pool_task *task, const void *argument);
 
 /* For a fork. The caller of a task under way may let the workers finish, and go on with it in the child. */
 void pool_drain(void);

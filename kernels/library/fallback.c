@@ -47,6 +47,14 @@ static int probe_integer_bytes(void *handle)
     return answer == 1 ? 4 : answer == 0 ? 8 : 0;
 }
 
+static bool find_openmp(struct fallback *fallback, void *handle)
+{
+    struct openmp found = {dlsym(handle, "GOMP_parallel"), dlsym(handle, "omp_get_num_threads")};
+    if (found.parallel && found.team_size)
+        fallback->openmp = found;
+    return fallback->openmp.parallel;
+}
+
 static void describe(struct fallback *fallback, void *handle)
 {
     if (!fallback->integer_bytes)
@@ -54,13 +62,13 @@ static void describe(struct fallback *fallback, void *handle)
     if ((fallback->threads = openblas_function(handle, "get_num_threads"))) {
         int (*threading)(void) = openblas_function(handle, "get_parallel");
         fallback->kind = OPENBLAS;
-        if (threading && threading() == OPENBLAS_OPENMP && (fallback->parallel = dlsym(handle, "GOMP_parallel")))
+        if (threading && threading() == OPENBLAS_OPENMP && find_openmp(fallback, handle))
             fallback->threads = dlsym(handle, "omp_get_max_threads");
     } else if ((fallback->threads = dlsym(handle, "MKL_Get_Max_Threads"))) {
         fallback->kind = MKL;
         fallback->threads(); /* which makes MKL load its runtime, among the global objects */
-        if (!(fallback->parallel = dlsym(handle, "GOMP_parallel")))
-            fallback->parallel = dlsym(RTLD_DEFAULT, "GOMP_parallel");
+        if (!find_openmp(fallback, handle))
+            find_openmp(fallback, RTLD_DEFAULT);
     } else if (!(fallback->threads = dlsym(handle, "bli_thread_get_num_threads"))) {
         fallback->threads = dlsym(handle, "flexiblas_get_num_threads");
     }

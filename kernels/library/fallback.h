@@ -13,7 +13,7 @@ struct fallback {
     int integer_bytes; /* 0 if there is no telling, so that the arguments can't be read */
     enum blas_kind kind;
     int (*threads)(void);      /* how many it would use now, or NULL */
-    openmp_parallel *parallel; /* the OpenMP runtime that it would use, or NULL */
+    struct openmp openmp;      /* the runtime that it would use, or nulls */
 };
 
 /* One process may hold several BLAS libraries with the same names, so each calling object has its own fallback. */

@@ -81,10 +81,10 @@ static void run_call(const void *argument)
 static void share(struct call *call, int threads, const struct fallback *fallback)
 {
     /* GNU's runtime hangs in the child of a process that has used it. */
-    if (fallback->parallel && !is_child) {
+    if (fallback->openmp.parallel && !is_child) {
         call->algorithm.running = threads;
         /* The team is the fallback's usual one, as a smaller team would end the other threads. */
-        pool_borrow(fallback->parallel, fallback->threads(), threads, run_call, call);
+        pool_borrow(fallback->openmp, fallback->threads(), threads, run_call, call);
         return;
     }
     if (is_worth_waking(call->product)) {
