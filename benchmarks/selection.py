@@ -19,9 +19,9 @@ from perfcast.measuring.settings import Instance, Sampler
 from perfcast.measuring.trials import Subject
 from perfcast.selection.evaluation import evaluate
 from perfcast.selection.problem import Problem
-from perfcast.selection.select import read_problem
 from perfcast.selection.selector import Selector
 from perfcast.selection.settings import SelectorSettings
+from perfcast.selection.sources import read_problem
 from perfcast.selection.timing_table import to_problem
 from perfcast.selection.validation import cross_validate
 from perfcast.system import machine

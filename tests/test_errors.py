@@ -160,7 +160,7 @@ def test_a_long_csv_takes_little_more_memory_than_parquet(tmp_path):
     table.to_parquet(tmp_path / "t.parquet")
     script = """
 import pathlib, sys
-from perfcast.selection.select import read_problem
+from perfcast.selection.sources import read_problem
 print(read_problem(pathlib.Path(sys.argv[1])).runs.sum().round(6))
 print(pathlib.Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0])"""
     (total, peak), (expected, least) = (

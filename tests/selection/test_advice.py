@@ -14,9 +14,10 @@ from perfcast.selection.intervals import Design
 from perfcast.selection.problem import Problem
 from perfcast.selection.regions import regions
 from perfcast.selection.repeats import repeat_groups
-from perfcast.selection.select import read_problem, select
+from perfcast.selection.select import select
 from perfcast.selection.selector import Selector
 from perfcast.selection.settings import SelectorSettings
+from perfcast.selection.sources import read_problem
 from perfcast.selection.times import is_higher_better
 
 QUICK = SelectorSettings(trees=40, costs=[2], gammas=[2])

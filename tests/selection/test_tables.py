@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from perfcast.errors import PerfcastError
-from perfcast.selection.select import read_problem
+from perfcast.selection.sources import read_problem
 
 CLEAN = "size,kind,algorithm,seconds\n1024,a b,mkl,0.5\n1024,a b,carma,1.25\n64,c,mkl,3\n64,c,carma,2.5\n64,c,carma,2\n"
 SAVED_AS = {

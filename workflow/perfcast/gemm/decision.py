@@ -15,8 +15,8 @@ from perfcast.gemm.libraries import FALLBACK, FALLBACKS, Algorithm, is_usable, m
 from perfcast.gemm.portfolio import FEATURES
 from perfcast.output.files import write_json
 from perfcast.selection.problem import Problem, regrets
-from perfcast.selection.select import read_problem
 from perfcast.selection.selector import Selector
+from perfcast.selection.sources import read_problem
 from perfcast.tables import read_facts
 
 _SAMPLES = 60_000

@@ -6,8 +6,8 @@ import numpy as np
 
 from perfcast.results.paths import TimingResults
 from perfcast.selection.evaluation import Estimate, evaluate
-from perfcast.selection.select import read_problem
 from perfcast.selection.selector import Selector
+from perfcast.selection.sources import read_problem
 
 
 def loss(trained: TimingResults, tested: TimingResults, names: Mapping[str, str] | None = None) -> Estimate:

@@ -26,6 +26,8 @@ class Problem:
     left_out: int = 0  # instances that had a time for one algorithm only
     repeat_counters: tuple[str, ...] = ()  # columns that were taken to count repeats, and so are no features
     is_from_rates: bool = False  # whether the seconds are reciprocals of rates, and so can't be added up
+    reading: tuple[str, ...] = ()  # sentences that say what was taken as what, in another tool's file
+    measured_on: str | None = None  # the machine, as far as the source describes it
 
     def __post_init__(self) -> None:
         check_size(len(self.features), len(self.algorithms), self.features.shape[1])

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from perfcast.errors import PerfcastError, naming, reading_stored
+from perfcast.errors import PerfcastError, reading_stored
 from perfcast.output.files import write_json
 from perfcast.output.folders import Contents, whole_folder
-from perfcast.selection import aslib, timing_table
 from perfcast.selection.crossovers import Crossovers
 from perfcast.selection.domain import Domain
 from perfcast.selection.evaluation import evaluate
@@ -20,21 +19,13 @@ from perfcast.selection.intervals import Design
 from perfcast.selection.problem import Problem
 from perfcast.selection.regions import line_conditions, regions, sweep_regions
 from perfcast.selection.settings import SelectorSettings
+from perfcast.selection.sources import read_problem
 from perfcast.selection.sweep import Sweep
 from perfcast.selection.validation import cross_validate
 from perfcast.tables import write_table
 
 _MODEL_FILES = ("selector.json", "forest.safetensors", "pairwise/[0-9]*-[0-9]*.libsvm")
 CONTENTS = Contents("select", ("predictions.parquet", "metrics.json", *(f"model/{name}" for name in _MODEL_FILES)))
-
-
-def read_problem(source: Path, features: Sequence[str] | None = None, **columns: Any) -> Problem:
-    with naming(source.name):
-        if not source.is_dir():
-            return timing_table.read(source, features, **columns)
-        if columns.get("maximize"):
-            raise PerfcastError("an ASlib scenario says itself what it measures: drop --maximize")
-        return aslib.read(source, features)
 
 
 def _sweep_facts(held_out: Problem, sweep: Sweep, crossovers: Crossovers | None) -> dict[str, Any]:
@@ -68,8 +59,8 @@ def select(
     settings: SelectorSettings | None = None,
     features: Sequence[str] | None = None,
     seed: int = 0,
-    algorithm: str = "algorithm",
-    seconds: Sequence[str] = ("seconds",),
+    algorithm: str | None = None,
+    seconds: Sequence[str] | None = None,
     maximize: bool | None = None,
 ) -> dict[str, Any]:
     """Write predictions.parquet, metrics.json and model/ in `output`. Returns the metrics.
@@ -92,6 +83,7 @@ def select(
             "repeat_counters": list(held_out.repeat_counters),
             "grouped_despite": grouped_despite,
             "is_from_rates": problem.is_from_rates,
+            "reading": list(problem.reading),
             "model": selector.choices,
         }
         write_table(folder / "predictions.parquet", held_out.keys.assign(chosen=np.array(problem.algorithms)[chosen]))

@@ -27,13 +27,13 @@ _UNLIKE = np.log(1.25)  # by which two spellings' times differ, if they are diff
 def read(
     path: Path,
     listed: Sequence[str] | None = None,
-    algorithm: str = "algorithm",
-    seconds: Sequence[str] = ("seconds",),
+    algorithm: str | None = None,
+    seconds: Sequence[str] | None = None,
     maximize: bool | None = None,
 ) -> Problem:
     """Several columns of `seconds` are each named after an algorithm."""
-    results = {user_table.key(name): name.strip() for name in seconds}
-    named = [*results] if len(results) > 1 else [user_table.key(algorithm), *results]
+    results = {user_table.key(name): name.strip() for name in seconds or ["seconds"]}
+    named = [*results] if len(results) > 1 else [user_table.key(algorithm or "algorithm"), *results]
     fix = ".\nName yours with --algorithm and --seconds, or list each algorithm's own column in --seconds"
     table = user_table.read(path, named, fix)
     if clashing := [name for name in REQUIRED if name in table and name not in named]:
