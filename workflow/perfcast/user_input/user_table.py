@@ -35,10 +35,23 @@ def key(name: object) -> str:
     return re.sub(r"[\s_-]+", "_", str(name).strip().strip("'\"#").strip().casefold())
 
 
-def read(path: Path, required: Collection[str], fix: str = "") -> pd.DataFrame:
-    """The table, with its columns named by `key`. `fix` says what to do about one that is missing."""
+def check_size(path: Path) -> None:
     if path.stat().st_size > MAX_BYTES:
         raise PerfcastError(f"the table is over {MAX_BYTES >> 30} GiB: sample it")
+
+
+def heading(path: Path, expected: Collection[str]) -> tuple[str, list[str]]:
+    """A CSV's title, and the names in its header, which is the row that has most of the expected ones."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:  # `read` refuses what is not UTF-8
+        lines = file.read(_HEAD_CHARACTERS).splitlines()[:_HEADER_LINES]
+    separator, row = _find_header(head := "\n".join(lines), expected)
+    header = next(cells for number, cells in _rows(head, separator) if number == row)
+    return "\n".join(lines[: row - 1]), [*map(key, header)]
+
+
+def read(path: Path, required: Collection[str], fix: str = "") -> pd.DataFrame:
+    """The table, with its columns named by `key`. `fix` says what to do about one that is missing."""
+    check_size(path)
     table = _parquet(path) if path.suffix.lower() in PARQUET else _csv(path, required)
     table.columns = pd.Index(map(key, table.columns))
     if missing := [name for name in required if name not in table]:
