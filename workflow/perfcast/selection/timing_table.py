@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from perfcast.user_input import user_table
 from perfcast.user_input.user_table import is_missing, labels, numbers, refuse_first, spellings
 
 REQUIRED = ("algorithm", "seconds")
-_NOT_FEATURES = (*REQUIRED, "instance", "trial", "process", "split", "fold", "status")
+NOT_FEATURES = (*REQUIRED, "instance", "trial", "process", "split", "fold", "status")
 _MOST_PROCESSES = 2
 _MOSTLY = 0.9
 _UNLIKE = np.log(1.25)  # by which two spellings' times differ, if they are different things
@@ -39,7 +40,8 @@ def read(
     if clashing := [name for name in REQUIRED if name in table and name not in named]:
         raise PerfcastError(f"another column was named for {clashing[0]}: rename or drop this one")
     # The workflow's tables hold declared parameters, spelt as the config spells them.
-    is_declared = path.suffix.lower() in user_table.PARQUET and "identities" in read_facts(path)
+    facts = read_facts(path) if path.suffix.lower() in user_table.PARQUET else {}
+    is_declared = "identities" in facts
     units = None if is_declared else times.unit_column(table, [*map(user_table.key, listed or ())])
     named += [] if units is None else [str(units.name)]
     columns, is_from_rates = times.as_seconds(table, [*results], units, maximize)
@@ -51,10 +53,16 @@ def read(
         )
     else:
         table = table.drop(columns=named).assign(algorithm=table[named[0]], seconds=columns[0])
-    problem = replace(to_problem(table, listed, is_declared), is_from_rates=is_from_rates)
+    problem = replace(to_problem(table, listed, is_declared), is_from_rates=is_from_rates, measured_on=_machine(facts))
     if not is_declared:
         refuse_hindsight(problem, are_listed=listed is not None)
     return problem
+
+
+def _machine(facts: dict[str, Any]) -> str | None:
+    if not (machine := facts.get("machine")):
+        return None
+    return f"{machine['cpu']}, {machine['threads']} thread{'s' * (machine['threads'] != 1)}"
 
 
 def _numbers_if_any(column: pd.Series) -> pd.Series | None:
@@ -107,7 +115,7 @@ def _columns(table: pd.DataFrame, names: list[str], is_declared: bool) -> pd.Dat
 
 def _feature_names(table: pd.DataFrame, listed: Sequence[str] | None) -> list[str]:
     if listed is None:
-        return [name for name in table if name not in _NOT_FEATURES and not is_missing(table[name]).all()]
+        return [name for name in table if name not in NOT_FEATURES and not is_missing(table[name]).all()]
     names = list(dict.fromkeys(map(user_table.key, listed)))
     if wrong := [name for name in names if name not in table or name in REQUIRED]:
         raise PerfcastError(f"{wrong[0]} can't be a feature. The columns are {', '.join(table.columns)}")
