@@ -12,7 +12,12 @@ from perfcast.errors import PerfcastError
 
 def register(commands: Any) -> None:
     add = command(commands, "select", _select, "timings.csv -o selector --features rows,columns").add_argument
-    add("timings", metavar="TIMINGS", help="CSV or Parquet with columns algorithm and seconds, or an ASlib folder")
+    add(
+        "timings",
+        metavar="TIMINGS",
+        help="CSV or Parquet with columns algorithm and seconds, an ASlib folder, or the results of Google Benchmark,"
+        " hyperfine, JMH, pytest-benchmark or BenchmarkDotNet",
+    )
     add("-o", "--output", required=True, metavar="DIR")
     add(
         "--features",
@@ -20,19 +25,14 @@ def register(commands: Any) -> None:
         metavar="NAMES",
         help="those known before a run, separated by commas (every other column)",
     )
-    add("--algorithm", default="algorithm", type=text, metavar="COLUMN", help="the column that names it (algorithm)")
-    add(
-        "--seconds",
-        default="seconds",
-        type=text,
-        metavar="COLUMNS",
-        help="the column of times, or one for each algorithm (seconds)",
-    )
+    add("--algorithm", type=text, metavar="COLUMN", help="the column or parameter that names it (algorithm)")
+    add("--seconds", type=text, metavar="COLUMNS", help="the column of times, or one for each algorithm (seconds)")
     add(
         "--maximize",
         action=argparse.BooleanOptionalAction,
         help="whether those columns hold rates, of which higher is better (as a column of units says, or else no)",
     )
+    add("--only", type=text, metavar="REGEX", help="in a benchmark tool's results, the benchmarks to keep (all)")
     add("--objective", help="relative: every instance counts alike. total: seconds count (relative; total for ASlib)")
     add("--model", help="auto, svm or forest (auto)")
     add("--folds", metavar="N", help="to cross-validate on, if the table has no split or fold (5)")
@@ -56,14 +56,25 @@ def _select(options: argparse.Namespace) -> None:
     from perfcast.report.selection import command_page
     from perfcast.selection.select import CONTENTS, select
 
-    timings, output, seconds = Path(options.timings), Path(options.output), options.seconds.split(",")
-    features, name = options.features.split(",") if options.features else None, text(timings.resolve().stem)
+    timings, output = Path(options.timings), Path(options.output)
+    features, seconds = (names.split(",") if names else None for names in (options.features, options.seconds))
+    name = text(timings.resolve().stem)
     with whole_folder(output, CONTENTS.including(*file_names.SELECT), [timings]) as folder:
         metrics = select(
-            timings, folder, settings, features, options.seed, options.algorithm, seconds, options.maximize
+            timings,
+            folder,
+            settings,
+            features,
+            options.seed,
+            options.algorithm,
+            seconds,
+            options.maximize,
+            options.only,
         )
         blocks = command_page.blocks(folder, metrics, timings, name, output)
         answers = write_page(f"Algorithm selection for {name}", blocks, folder / "report.html", folder / "figures")
+    if metrics["reading"]:
+        print(*metrics["reading"], "", sep="\n")
     counts = f"{metrics['instances']:,} instances, {len(metrics['algorithms'])} algorithms"
     print(f"{counts}, features {listed(metrics['features'])}\n", announce(answers, output), sep="\n")
 

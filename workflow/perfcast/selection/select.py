@@ -62,6 +62,7 @@ def select(
     algorithm: str | None = None,
     seconds: Sequence[str] | None = None,
     maximize: bool | None = None,
+    only: str | None = None,
 ) -> dict[str, Any]:
     """Write predictions.parquet, metrics.json and model/ in `output`. Returns the metrics.
 
@@ -70,7 +71,7 @@ def select(
     """
     settings = settings or SelectorSettings()
     with whole_folder(Path(output), CONTENTS, [Path(timings)]) as folder:
-        problem = read_problem(Path(timings), features, algorithm=algorithm, seconds=seconds, maximize=maximize)
+        problem = read_problem(Path(timings), features, only, algorithm=algorithm, seconds=seconds, maximize=maximize)
         problem = replace(problem, objective=settings.objective or problem.objective)
         if problem.is_from_rates and problem.objective == "total":
             raise PerfcastError("rates don't add up to a total time: drop --objective total, or give times")

@@ -1,0 +1,1 @@
+"""The files that benchmark tools write, as selection problems. `recognition.TOOLS` lists the tools."""
