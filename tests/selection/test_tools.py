@@ -13,6 +13,7 @@ from perfcast.errors import PerfcastError
 from perfcast.selection.selector import Selector
 from perfcast.selection.sources import read_problem
 from perfcast.tables import write_table
+from perfcast.user_input.user_table import key
 from tool_layouts import LAYOUTS
 
 
@@ -87,7 +88,7 @@ def test_advice_with_no_option(in_process, tmp_path, layout):
 def test_options_may_name_the_files_own_columns(read, layout, algorithm, seconds, feature):
     expected = read(layout(race()))
     found = read(layout(race()), [feature], algorithm=algorithm, seconds=[seconds])
-    assert summary(found) == summary(expected)
+    assert summary(found) == (expected.algorithms, {key(feature): expected.features.n.tolist()})
     np.testing.assert_array_equal(found.runs, expected.runs)
 
 
@@ -318,6 +319,24 @@ def test_pytest_objects_are_named_by_their_ids(read):
 def test_refusals(read, text, options, message):
     with pytest.raises(PerfcastError, match=f"^results: .*{message}"):
         read(text, **options)
+
+
+def test_a_listed_column_is_asked_for_by_its_name(in_process, tmp_path):
+    (tmp_path / "results").write_text(layouts.jmh_csv(race()))
+    in_process("select", "results", "-o", "out", "--features", "Param: n")
+    assert "hare" in in_process("choose", "out", "Param: n=192")
+
+
+def test_the_whole_name_as_a_feature(read):
+    text = layouts.jmh_csv(race([8]))
+    problem = read(text + text.replace("Race.run", "Race.walk"), ["Benchmark"], algorithm="Param: impl")
+    assert problem.features.to_dict("list") == {"benchmark": ["demo.Race.run", "demo.Race.walk"]}
+
+
+def test_commands_that_are_only_a_parameter(read):
+    values = [{"p": name, "n": n} for name in ("fox", "hare") for n in "12"]
+    problem = read(hyperfine([one["p"] for one in values], values), ["n"], algorithm="command")
+    assert problem.algorithms == ["fox", "hare"]
 
 
 def test_the_workflows_tables_name_their_machine(tmp_path):

@@ -77,7 +77,7 @@ class Columns:
             columns=_identifier
         )
         text = pd.concat([parts, parameters, others], axis=1)
-        self.text = text.loc[:, ~text.columns.duplicated()]
+        self.text, self.table = text.loc[:, ~text.columns.duplicated()], results.table
         given = [name for name in map(_identifier, (*results.counters, *results.added)) if name not in self.own]
         self.others = [name for name in given if self.text[name].notna().any()]
         self.added = [name for name in map(_identifier, results.added) if name not in self.own]
@@ -106,6 +106,18 @@ class Columns:
         if key(given) in (*_WHOLE_NAME, "target", "fullname"):
             return [name for name in self.parts if name in self.varied] or self.parts[-1:]
         raise PerfcastError(f"{option} can't be {given.strip()}. It may name {listed(self.text)}")
+
+    def as_listed(self, names: Sequence[str], features: Sequence[str]) -> tuple[pd.DataFrame, dict[str, str]]:
+        """These features, and their new names. One that the user listed by its column keeps that column's name."""
+        values, renamed = self.typed(names), {}
+        for column in (key(given) for given in features):
+            if column in self.table and column not in NOT_FEATURES:
+                own = self.named(column, "--features")
+                if column not in _WHOLE_NAME:
+                    renamed[own[0]] = column
+                elif determines(self.text[own], self.table[column]):  # and so holds no arguments
+                    values = values.drop(columns=own, errors="ignore").assign(**{column: self.table[column]})
+        return values.rename(columns=renamed), renamed
 
     def described(self, names: Sequence[str]) -> str:
         return ", ".join(f"{name} ({jobs.some(self.text[name].dropna())})" for name in names)
@@ -140,13 +152,12 @@ def assign(results: Results, algorithm: str | None, features: Sequence[str] | No
     columns = Columns(results)
     text = columns.text
     wanted = [name for given in features or () for name in columns.named(given, "--features")]
-    if algorithm is None:
+    named = algorithm.split(",") if algorithm else []
+    chosen = [*dict.fromkeys(name for given in named for name in columns.named(given, "--algorithm"))]
+    # Commands such as `{program} {n}` differ, but in a parameter and not in what is left of the name.
+    if not chosen or (key(algorithm) in _WHOLE_NAME and not {*chosen} & {*columns.varied}):
         columns.varied = [name for name in columns.varied if name not in wanted]
         chosen = _guess_algorithm(columns)
-    else:
-        chosen = [
-            *dict.fromkeys(name for given in algorithm.split(",") for name in columns.named(given, "--algorithm"))
-        ]
     if both := [name for name in wanted if name in chosen]:
         raise PerfcastError(f"{both[0]} is the algorithm, so it can't be a feature")
     rest = [name for name in columns.varied if name not in (*chosen, *wanted)]
@@ -174,11 +185,12 @@ def assign(results: Results, algorithm: str | None, features: Sequence[str] | No
             + f", or list with --features those of {others} that describe the input" * bool(others)
         )
     instances = text[[*dict.fromkeys([*wanted, *unlisted])]]
+    values, renamed = columns.as_listed([*dict.fromkeys(wanted)], features or ())
     return Roles(
         algorithms,
         [name.removesuffix("_") for name in chosen],
-        columns.typed([*dict.fromkeys(wanted)]),
+        values,
         text[unlisted],
         [name for name in rest if name not in (*chosen, *instances) and not determines(instances, text[name])],
-        [name for name in columns.others if name not in chosen],
+        [renamed.get(name, name) for name in columns.others if name not in chosen],
     )
