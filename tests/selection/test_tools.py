@@ -339,6 +339,28 @@ def test_commands_that_are_only_a_parameter(read):
     assert problem.algorithms == ["fox", "hare"]
 
 
+@pytest.mark.parametrize(
+    ("commands", "algorithms"),
+    [
+        (["/home/secret/bin/fox {}", "/home/secret/hare {}"], ["fox", "hare"]),
+        (["/home/secret/old/p {}", "/home/secret/new/p {}"], ["new/p", "old/p"]),
+        (["cat /home/secret/{}.txt | wc", "wc </home/secret/{}.txt"], ["cat {arg0}.txt | wc", "wc <{arg0}.txt"]),
+        (["C:\\Users\\secret\\fox.exe {}", "C:\\Users\\secret\\hare.exe {}"], ["fox.exe", "hare.exe"]),
+    ],
+)
+def test_private_folders_stay_out_of_the_results(read, commands, algorithms):
+    problem = read(hyperfine(command.format(n) for command in commands for n in (1, 2)))
+    assert problem.algorithms == algorithms
+    assert "secret" not in str(problem.reading)
+
+
+def test_private_folders_in_a_parameter_and_a_reference(read):
+    values = [{"p": f"/home/secret/{name}", "n": n} for name in ("fox", "hare") for n in "12"]
+    problem = read(hyperfine([*(" ".join(one.values()) for one in values), "/home/secret/reference"], values))
+    assert problem.algorithms == ["fox", "hare"]
+    assert "secret" not in str(problem.reading)
+
+
 def test_the_workflows_tables_name_their_machine(tmp_path):
     write_table(tmp_path / "t.parquet", race(), {"identities": {}, "machine": {"cpu": "Zen 5", "threads": 16}})
     assert read_problem(tmp_path / "t.parquet").measured_on == "Zen 5, 16 threads"

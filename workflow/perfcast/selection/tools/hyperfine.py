@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from perfcast.selection.tools import command_lines
+from perfcast.selection.tools.benchmark_names import without_folders
 from perfcast.selection.tools.results import Results, Tool, lists_records, prefixed
 from perfcast.user_input.user_table import numbers, refuse_first, spellings
 
@@ -26,7 +27,8 @@ def _results(table: pd.DataFrame) -> Results:
     parameters = prefixed(table, _PARAMETER)
     is_scanned = (parameters.fillna("") != "").any(axis=1)
     if is_scanned.any() and not is_scanned.all():
-        notes.append(f"Commands without parameters are left out, such as {table['command'][~is_scanned].iloc[0]}.")
+        example = without_folders(table["command"][~is_scanned].head(1)).item()
+        notes.append(f"Commands without parameters are left out, such as {example}.")
         table, parameters = table[is_scanned], parameters[is_scanned]
     commands = spellings(table["command"]).astype("str")
     refuse_first(commands.isna(), table["command"], "is empty")
@@ -35,7 +37,8 @@ def _results(table: pd.DataFrame) -> Results:
     else:
         templates, parameters = command_lines.templates_and_numbers(commands)
         if len(parameters.columns):
-            notes.append(f"The numbers in which commands differ are parameters, as in {templates.iloc[0]}.")
+            example = without_folders(templates.head(1)).item()
+            notes.append(f"The numbers in which commands differ are parameters, as in {example}.")
     time, failed = "median" if "median" in table else "mean", table.get(_FAILED, False)
     refuse_first(
         (numbers(table[time]) == 0) & np.logical_not(failed),

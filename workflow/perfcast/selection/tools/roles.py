@@ -11,6 +11,7 @@ from perfcast.errors import PerfcastError
 from perfcast.output.name_lists import listed
 from perfcast.selection.timing_table import NOT_FEATURES
 from perfcast.selection.tools import jobs
+from perfcast.selection.tools.benchmark_names import without_folders
 from perfcast.selection.tools.grouping import determines, telling_apart
 from perfcast.selection.tools.results import Results
 from perfcast.user_input.user_table import is_missing, key, numbers
@@ -172,7 +173,7 @@ def assign(results: Results, algorithm: str | None, features: Sequence[str] | No
         doubtful = rest if algorithm else columns.labels()
         wanted = [name for name in rest if name not in doubtful or not determines(text[chosen], text[name])]
         wanted += telling_apart(text[[*columns.own, *chosen]], text[columns.added])
-    algorithms = _joined(text[chosen])
+    algorithms = _joined(text[chosen].apply(without_folders))
     if (algorithms == "").any():
         raise PerfcastError(
             f"{_joined(text[columns.own])[algorithms == ''].iloc[0]} has no {' or '.join(chosen)}."
