@@ -121,6 +121,7 @@ def test_columns_that_the_user_added(read):
         (["BM_x/p/{}/min_time:0.5/repeats:3/iterations:100/manual_time", "BM_x/q/{}/manual_time"], [*"pq"], ["arg0"]),
         (["BM_x<Quick, std::map<int, int>>/{}", "BM_x<Heap, std::map<int, int>>/{}"], ["Heap", "Quick"], ["arg0"]),
         (["BM_std/{}", "BM_radix<8>/{}", "BM_radix<11>/{}"], ["radix/11", "radix/8", "std"], ["arg0"]),
+        (["BM_merge<32>/{}", "BM_radix<8>/{}"], ["merge/32", "radix/8"], ["arg0"]),
         (["BM_rolling_mean/{}", "BM_rolling_median/{}"], ["rolling_mean", "rolling_median"], ["arg0"]),
         (["BM_a/iterations:{}", "BM_b/iterations:{}"], ["a", "b"], ["iterations"]),
         (["BM_a/{}/x_mean", "BM_a/{}/x_stddev", "BM_b/{}/x_mean", "BM_b/{}/x_stddev"], ["a", "b"], ["arg0"]),
@@ -139,12 +140,12 @@ def test_files_that_were_joined(read):
 
 
 def test_candidates_are_listed(read):
-    text = google("BM_a<int>/{}", "BM_a<float>/{}", "BM_b<int>/{}", "BM_b<float>/{}")
-    with pytest.raises(PerfcastError, match=r"(?s)could be function \(a, b\), type \(float, int\).*--algorithm"):
+    text = google("BM_a<set>/{}", "BM_a<list>/{}", "BM_b<set>/{}", "BM_b<list>/{}")
+    with pytest.raises(PerfcastError, match=r"(?s)could be function \(a, b\), type \(list, set\).*--algorithm"):
         read(text)
     assert list(read(text, algorithm="function").features) == ["type", "arg0"]
     assert read(text, ["type", "arg0"]).algorithms == ["a", "b"]
-    assert read(text, algorithm="function,type").algorithms == ["a/float", "a/int", "b/float", "b/int"]
+    assert read(text, algorithm="function,type").algorithms == ["a/list", "a/set", "b/list", "b/set"]
     unlisted = read(text, ["arg0"], algorithm="function")
     assert (len(unlisted.features), list(unlisted.features)) == (4, ["arg0"])
     assert "Instances also differ in type, which the selector is not told." in unlisted.reading
@@ -359,6 +360,16 @@ def test_private_folders_in_a_parameter_and_a_reference(read):
     problem = read(hyperfine([*(" ".join(one.values()) for one in values), "/home/secret/reference"], values))
     assert problem.algorithms == ["fox", "hare"]
     assert "secret" not in str(problem.reading)
+
+
+@pytest.mark.parametrize(
+    "values", [("float", "double"), ("int32_t", "int64_t"), ("8", "64"), ("1K", "4K"), ("p.txt", "q.txt")]
+)
+def test_a_part_of_the_name_that_is_an_input(read, values):
+    problem = read(google(*(f"BM_{name}<{value}>/{{}}" for name in "ab" for value in values)))
+    assert (problem.algorithms, list(problem.features)) == (["a", "b"], ["type", "arg0"])
+    with pytest.raises(PerfcastError, match="the algorithm could be type"):
+        read(google(*(f"BM_a<{value}>/{{}}" for value in values)))
 
 
 def test_the_workflows_tables_name_their_machine(tmp_path):

@@ -22,7 +22,10 @@ _INPUT = re.compile(
     r"(?:\w+_)?(?:input|file|file_?name|data|data_?set|corpus|graph|matrix|workload|dist|distribution|pattern|order"
     r"|dtype|shape|size|length|n)"
 )
-_SIZE = r"[\d.]+ ?(?:[kKmMgG]i?[bB]?)?|\d+(?:x\d+)+"
+_SIZE = r"-?[\d.]+(?:e[-+]?\d+)? ?(?:[kmg]i?b?)?|\d+(?:x\d+)+"
+_NUMBER_TYPE = r"(?:std::)?(?:u?int|float)(?:\d+(?:_t)?)?|[iuf](?:8|16|32|64)|double|long|short|char|byte"
+_DATA_FILE = r".+\.(?:txt|csv|tsv|json|xml|dat|log|tar|gz|mtx|png|jpe?g|fasta|fastq)"
+_INPUT_VALUE = f"(?i)(?:{_SIZE}|{_NUMBER_TYPE}|{_DATA_FILE})"
 _MAIN_PARTS = ("function", "method", "command", "program")
 
 
@@ -74,6 +77,7 @@ class Columns:
             raise PerfcastError(f"two parameters would both be named {twice}: rename one, or keep one with --only")
         parts = parts.rename(columns=lambda name: "benchmark_" * (name in parameters) + name)
         self.parts, self.own = list(parts), [*parts, *parameters]
+        self.main = "benchmark_" * (main in parameters) + main
         others = _text(results.table[[*results.counters, *results.added, *results.settings]]).rename(
             columns=_identifier
         )
@@ -89,14 +93,16 @@ class Columns:
         return pd.DataFrame({name: _typed(self.text[name]) for name in names}, self.text.index)
 
     def labels(self) -> list[str]:
-        """Those that vary and could name an algorithm: not numbers, sizes such as 4K, nor named like an input."""
-        parameters = self.typed([name for name in self.varied if name not in self.parts]).select_dtypes(
-            exclude="number"
-        )
-        inputs = [
-            name for name, column in parameters.items() if _INPUT.fullmatch(name) or column.str.fullmatch(_SIZE).all()
-        ]
-        return [name for name in self.varied if name in self.parts or (name in parameters and name not in inputs)]
+        """Those that vary and could name an algorithm."""
+        return [name for name in self.varied if not self._is_input(name)]
+
+    def _is_input(self, name: str) -> bool:
+        column, main = self.text[name], self.text[self.main]
+        has_input_values = bool(column.dropna().str.fullmatch(_INPUT_VALUE).all())
+        if name not in self.parts:
+            return has_input_values or bool(_INPUT.fullmatch(name)) or pd.api.types.is_numeric_dtype(_typed(column))
+        # Beside BM_merge<32>, the 8 of BM_radix<8> tunes that algorithm. An input is given to all.
+        return has_input_values and name != self.main and column.groupby(main).nunique().min() == column.nunique()
 
     def named(self, given: str, option: str) -> list[str]:
         """The user may name a parameter as the CSV's header does, and the whole name by the column that holds it."""
