@@ -372,6 +372,31 @@ def test_a_part_of_the_name_that_is_an_input(read, values):
         read(google(*(f"BM_a<{value}>/{{}}" for value in values)))
 
 
+@pytest.mark.parametrize(
+    ("values", "labels"),
+    [
+        ({"json": "<function loads at 0x1>", "toml": "<function loads at 0x2>"}, ["json", "toml"]),
+        ({"orjson": "<built-in function loads>", "ujson": "<built-in function loads>"}, ["orjson", "ujson"]),
+        ({"first": "<function heap at 0x1>", "second": "<class 'a.Tree'>"}, ["a.Tree", "heap"]),
+        ({"k-1": {"k": 1}, "k-4": {"k": 4}}, ["1", "4"]),
+        ({"impl0": [2, 3], "impl1": [20, 30]}, ["20x30", "2x3"]),
+        ({"flat": [2, 30], "tall": [30, 2]}, ["flat", "tall"]),
+        ({"long": "x" * 900, "short": "x" * 90}, ["long", "short"]),
+    ],
+)
+def test_pytest_values_that_make_no_label(read, values, labels):
+    tests = [
+        {
+            "name": f"test_x[{name}-{n}]",
+            "params": {"impl": f"UNSERIALIZABLE[{value}]" if "<" in value else value, "n": n},
+        }
+        for name, value in values.items()
+        for n in (4, 40)
+    ]
+    text = json.dumps({"benchmarks": [test | {"stats": {"median": 1}} for test in tests]})
+    assert summary(read(text)) == (labels, {"n": [4, 40]})
+
+
 def test_the_workflows_tables_name_their_machine(tmp_path):
     write_table(tmp_path / "t.parquet", race(), {"identities": {}, "machine": {"cpu": "Zen 5", "threads": 16}})
     assert read_problem(tmp_path / "t.parquet").measured_on == "Zen 5, 16 threads"
