@@ -397,6 +397,34 @@ def test_pytest_values_that_make_no_label(read, values, labels):
     assert summary(read(text)) == (labels, {"n": [4, 40]})
 
 
+def test_dotnet_times_of_zero(read):
+    text = layouts.dotnet_measurements_csv(race([8, 16]))
+    table = pd.read_csv(io.StringIO(text))
+    table.loc[table.index[table.Measurement_IterationStage == "Result"][0], "Measurement_Value"] = 0
+    np.testing.assert_allclose(read(table.to_csv(index=False)).runs, read(text).runs)
+    for layout in (layouts.dotnet_csv, layouts.dotnet_measurements_csv):
+        with pytest.raises(PerfcastError, match="'fox' took no longer than an empty method"):
+            read(layout(race([0, 8]).query("algorithm != 'tortoise'")))
+
+
+def test_dotnet_arguments_that_print_alike(read):
+    assert "print alike" in str(read(layouts.dotnet_csv(race([8, 16, 16]))).reading)
+    assert "print alike" not in str(read(layouts.dotnet_csv(race([8, 16]))).reading)
+
+
+def test_threads_are_not_compared_in_silence(read):
+    problem = read(google("BM_a/{}/threads:1", "BM_a/{}/threads:4"), algorithm="threads")
+    assert "different numbers of threads may not be comparable" in str(problem.reading)
+
+
+def test_failed_rows_are_not_called_repetitions(read):
+    header, *rows = google("BM_a/{}_median", "BM_b/{}_median").splitlines()
+    rows = [f"{header},error_occurred", *(f"{row}," for row in rows[1:]), *["BM_a/8,,,,,true"] * 3]
+    problem = read("\n".join(rows))
+    assert np.isinf(problem.runs[0, 0, 0])
+    assert "repetitions" not in str(problem.reading)
+
+
 def test_the_workflows_tables_name_their_machine(tmp_path):
     write_table(tmp_path / "t.parquet", race(), {"identities": {}, "machine": {"cpu": "Zen 5", "threads": 16}})
     assert read_problem(tmp_path / "t.parquet").measured_on == "Zen 5, 16 threads"

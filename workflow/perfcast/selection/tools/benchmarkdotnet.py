@@ -12,7 +12,7 @@ import pandas as pd
 
 from perfcast.errors import PerfcastError
 from perfcast.selection.tools.benchmark_names import parsed
-from perfcast.selection.tools.grouping import telling_apart
+from perfcast.selection.tools.grouping import combinations, telling_apart
 from perfcast.selection.tools.results import Results, Tool, prefixed
 from perfcast.user_input.user_table import is_missing, numbers, refuse_first, spellings
 
@@ -25,6 +25,11 @@ _PARTS = {"namespace": "package", "type": "type", "categories": "categories", "m
 _JOB = ["runtime", "server", "concurrent", "jit", "platform", "job"]
 _RUN = ["toolchain", "invocationcount", "iterationcount", "launchcount", "runstrategy", "unrollfactor", "warmupcount"]
 _VALUE = "measurement_value"
+_NO_TIME = "took no longer than an empty method: give it more work, or leave it out with --only"
+_ALIKE = (
+    "A report has one row for each benchmark, so unless you joined several, some different arguments print alike."
+    " Give them a ToString that tells them apart."
+)
 
 
 def _mean(table: pd.DataFrame) -> str:
@@ -102,12 +107,21 @@ def _results(table: pd.DataFrame) -> Results:
         parts["categories"] = parts["categories"].replace("", "no category")
     parameters = pd.concat([parameters, jobs.rename(columns=lambda name: "job_" * (name in parameters) + name)], axis=1)
     settings = [name for name in table if name.removeprefix("job_") in ("id", *job) and name not in jobs]
+    benchmarks = combinations(pd.concat([parts, parameters], axis=1))
     if _VALUE in table:
+        # The overhead is subtracted, which may leave nothing of a few iterations.
+        values = numbers(table[_VALUE])
+        medians = values.groupby(benchmarks).transform("median")
+        refuse_first(medians == 0, parts["method"], _NO_TIME)
+        refuse_first(values.isna(), table[_VALUE], "is no time")
         meaning = "that of the iterations of the stage Result"
-        return Results(table, parts, parameters, _VALUE, meaning, {_VALUE: "ns"}, settings=settings)
+        return Results(
+            table.assign(**{_VALUE: medians}), parts, parameters, _VALUE, meaning, {_VALUE: "ns"}, settings=settings
+        )
     mean = _mean(table)
     rest = [name for name in table if name not in (mean, *parameters, *job, *_PARTS)]
     times, units = _times(table, [mean, *rest])
+    refuse_first(times[mean] == 0, parts["method"], _NO_TIME)
     return Results(
         table.assign(**times),
         parts,
@@ -118,6 +132,7 @@ def _results(table: pd.DataFrame) -> Results:
         table[mean].str.upper() == "NA",
         added=[name for name in rest if not _STATISTIC.fullmatch(name)],
         settings=settings,
+        notes=[_ALIKE] if benchmarks.duplicated().any() else [],
     )
 
 

@@ -41,7 +41,8 @@ def _reading(results: Results, found: roles.Roles, problem: Problem, time: str, 
     yield f"The feature{'s are' if len(names) > 1 else ' is'} {listed(names)}."
     inverted = " It is a rate, so higher is better." * problem.is_from_rates
     yield f"The time is {results.meaning if time == results.time else time}.{inverted}"
-    if (most := pooled["count"].max()) > 1:
+    # A benchmark that failed has no median, and keeps its rows in a file of aggregates.
+    if (most := pooled["count"][np.isfinite(pooled["max"])].max()) > 1:
         yield f"Up to {most:,} rows have one name and the same parameters. As repetitions, they give their median."
     yield from results.notes
     if failures := np.isinf(pooled["max"]).sum():

@@ -131,6 +131,11 @@ def _results(table: pd.DataFrame) -> Results:
         parts["function"] = parts.function.str.removeprefix("BM_")
     if "threads" in found:
         found["threads"] = found["threads"].fillna("1")
+        if found["threads"].nunique() > 1:
+            notes.append(
+                "Times on different numbers of threads may not be comparable: each thread runs the whole benchmark,"
+                " and only older versions of Google Benchmark divide real_time by their number."
+            )
     # An argument may be named like a setting. It then shows in benchmarks that differ in nothing else.
     settings = found.filter(_SETTINGS)
     rest = found.drop(columns=settings.columns)
