@@ -7,7 +7,6 @@ from typing import Any
 
 from perfcast.cli.parser import Parser, command, given
 from perfcast.cli.reporting import announce
-from perfcast.errors import PerfcastError
 
 
 def _series_options(parser: Parser) -> None:
@@ -16,12 +15,25 @@ def _series_options(parser: Parser) -> None:
     add("--line-bytes", metavar="SIZE", help="(64)")
     add("--cache-bytes", metavar="SIZE", help="(32K)")
     add("--process", metavar="N", help="(the one with most instructions)")
+    parser.add_argument_group("which series of perf's output").add_argument(
+        "--events",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("MISSES", "ACCESSES"),
+        help="may be repeated (all that go together by name, such as cache-misses and cache-references)",
+    )
 
 
 def register(commands: Any) -> None:
     parser = command(commands, "forecast", _forecast, "gzip.parquet counters.csv -o scores")
     add = parser.add_argument
-    add("series", nargs="+", metavar="SERIES", help="miss tables, or CSV with columns series,miss_rate")
+    add(
+        "series",
+        nargs="+",
+        metavar="SERIES",
+        help="miss tables, output of perf stat -I, or tables with miss_rate, or with misses and accesses",
+    )
     add("-o", "--output", required=True, metavar="DIR")
     add("--models", metavar="NAMES", help="such as marginal,ngram,lstm,mixer (all)")
     add("--device", help="auto, cpu or cuda (auto)")
@@ -31,7 +43,7 @@ def register(commands: Any) -> None:
     parser = command(commands, "predict", _predict, "scores gzip.parquet --horizon 8")
     add = parser.add_argument
     add("model", metavar="MODEL", help="the folder that forecast wrote, or a run's cache/forecaster")
-    add("series", metavar="SERIES", help="a table as for forecast, or - to answer each rate on standard input")
+    add("series", metavar="SERIES", help="a file as for forecast, or - to answer each rate on standard input")
     add("--horizon", type=int, metavar="N", help="how many windows ahead (as far as the model goes)")
     add("--level", type=float, default=0.9, help="of the intervals (0.9)")
     kind = parser.add_mutually_exclusive_group()
@@ -55,8 +67,9 @@ def _forecast(options: argparse.Namespace) -> None:
     which = SeriesSettings.parse(given(options, SeriesSettings.model_fields))
     settings, output = ForecastSettings.parse(given(options, ForecastSettings.model_fields)), Path(options.output)
     sources = [*map(Path, options.series)]
-    with forecasting(sources, output, which, settings, options.seed, file_names.FORECAST) as (folder, rates, scores):
-        blocks = command_page.blocks(folder, rates, output)
+    with forecasting(sources, output, which, settings, options.seed, file_names.FORECAST, options.events) as scored:
+        folder, rates, scores, notes = scored
+        blocks = command_page.blocks(folder, rates, output, notes)
         answers = write_page("Predictability of miss rates", blocks, folder / "report.html", folder / "figures")
     print(f"Mean log-likelihood of a test window, in nats, with each of {len(rates):,} series counting alike:")
     for model, mean in scores.groupby("model", sort=False).log_likelihood.mean().items():
@@ -64,39 +77,33 @@ def _forecast(options: argparse.Namespace) -> None:
     print(f"\n{announce(answers, output)}")
 
 
-def _predict(options: argparse.Namespace) -> None:
-    """Print forecasts of a series from a saved model, as CSV: the median and an interval for each window ahead."""
+def _answer_each_rate(options: argparse.Namespace) -> None:
     import pandas as pd
 
-    from perfcast.forecast.forecaster import Forecaster, Stream
+    from perfcast.forecast.forecaster import Forecaster
+    from perfcast.forecast.user_series import check_rates
+
+    stream = Forecaster.load(options.model).stream()
+    for row, line in enumerate(sys.stdin, 1):
+        if line.strip():
+            stream.update(check_rates(pd.Series(line.strip(), [row], name="miss_rate")))
+            if options.distribution:
+                answer = stream.distribution(1 if options.horizon is None else options.horizon)
+            else:
+                answer = stream.forecast(options.horizon, options.level)
+            answer.to_csv(sys.stdout, index=False, header=stream.windows == 1)
+            sys.stdout.flush()
+
+
+def _predict(options: argparse.Namespace) -> None:
+    """Print forecasts of a series from a saved model, as CSV: the median and an interval for each window ahead."""
+    from perfcast.forecast.predict import predict
     from perfcast.forecast.settings import SeriesSettings
-    from perfcast.forecast.sources import check_rates, read_rates
     from perfcast.report.page.spreadsheet import write_csv
 
-    model = Forecaster.load(options.model)
-
-    def answer(stream: Stream) -> pd.DataFrame:
-        if options.distribution:
-            return stream.distribution(1 if options.horizon is None else options.horizon)
-        return stream.forecast(options.horizon, options.level)
-
     if options.series == "-":
-        stream = model.stream()
-        for row, line in enumerate(sys.stdin, 1):
-            if line.strip():
-                stream.update(check_rates(pd.Series(line.strip(), [row], name="miss_rate")))
-                answer(stream).to_csv(sys.stdout, index=False, header=stream.windows == 1)
-                sys.stdout.flush()
+        _answer_each_rate(options)
         return
-    frames = {}
-    for name, rates in read_rates(
-        [Path(options.series)], SeriesSettings.parse(given(options, SeriesSettings.model_fields))
-    ).items():
-        if not len(rates):
-            raise PerfcastError(f"{name} has no whole window")
-        frames[name] = (
-            model.forecast_all(rates, options.horizon, options.level)
-            if options.every_window
-            else answer(model.stream(rates))
-        )
-    write_csv(pd.concat(frames, names=["series"]).reset_index("series"), sys.stdout)
+    which = SeriesSettings.parse(given(options, SeriesSettings.model_fields))
+    asked = given(options, ("horizon", "level", "every_window", "distribution", "events"))
+    write_csv(predict(options.model, options.series, which, **asked), sys.stdout)

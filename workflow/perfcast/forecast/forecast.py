@@ -15,10 +15,12 @@ from perfcast.errors import if_interrupted
 from perfcast.forecast import checkpoint_paths
 from perfcast.forecast.file_names import NETWORK_FILES, OUTCOMES
 from perfcast.forecast.model_fitting import fit
+from perfcast.forecast.perf_events import Pair
 from perfcast.forecast.scores import LIKELIHOODS, score
-from perfcast.forecast.series import Series
+from perfcast.forecast.series import MIN_WINDOWS, Series
 from perfcast.forecast.settings import MODELS, NETWORKS, ForecastSettings, SeriesSettings
-from perfcast.forecast.sources import read_rates
+from perfcast.forecast.sources import print_note, read_rates
+from perfcast.forecast.times import times_of
 from perfcast.output.folders import Contents, whole_folder
 from perfcast.system import machine
 from perfcast.system.processes import end_with_parent
@@ -28,6 +30,7 @@ class Scored(NamedTuple):
     folder: Path
     rates: dict[str, np.ndarray]
     scores: pd.DataFrame
+    notes: list[str]  # on how the sources were read
 
 
 def _contents(models: Sequence[str]) -> Contents:
@@ -78,15 +81,20 @@ def forecasting(
     settings: ForecastSettings,
     seed: int,
     further_files: Sequence[str] = (),
+    events: Sequence[Pair] = (),
 ) -> Iterator[Scored]:
     """As `forecast`. The block may add `further_files` to the folder, before all of it appears at `output`."""
     with (
         checkpoint_paths.for_fits(output, (*MODELS, "forecaster")) as checkpoints,
         whole_folder(output, _contents(settings.models).including(*further_files), sources) as folder,
     ):
-        rates = read_rates(sources, which)
-        all_series = [Series.from_rates(name, values, settings.split) for name, values in rates.items()]
-        yield Scored(folder, rates, _fit_all(all_series, settings, seed, folder, checkpoints))
+        notes: list[str] = []
+        read = read_rates(sources, which, events, MIN_WINDOWS, notes.append)
+        for note in notes:
+            print_note(note)
+        rates = {name: values.to_numpy() for name, values in read.items()}
+        all_series = [Series.from_rates(name, rates[name], settings.split, times_of(read[name])) for name in read]
+        yield Scored(folder, rates, _fit_all(all_series, settings, seed, folder, checkpoints), notes)
 
 
 def forecast(
@@ -95,8 +103,9 @@ def forecast(
     which: SeriesSettings | None = None,
     settings: ForecastSettings | None = None,
     seed: int = 0,
+    events: Sequence[Pair] = (),
 ) -> pd.DataFrame:
     """Write scores.parquet, models/ and, if the mixer is among the models, forecaster/. Returns the scores."""
-    paths = [*map(Path, sources)]
-    with forecasting(paths, Path(output), which or SeriesSettings(), settings or ForecastSettings(), seed) as scored:
+    which, settings = which or SeriesSettings(), settings or ForecastSettings()
+    with forecasting([*map(Path, sources)], Path(output), which, settings, seed, events=events) as scored:
         return scored.scores

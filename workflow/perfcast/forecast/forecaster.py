@@ -1,4 +1,4 @@
-"""The work of `perfcast predict`: load a saved forecaster, and forecast a whole series or one window at a time."""
+"""Load a saved forecaster, and forecast a whole series or one window at a time."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path

@@ -17,6 +17,7 @@ from perfcast.forecast.forecaster import Forecaster, quantile_bins
 from perfcast.forecast.series import TEST, Series, deal_in_order
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
+from perfcast.forecast.times import joined, with_times
 from perfcast.output.folders import Contents, whole_folder
 from perfcast.tables import write_table
 
@@ -54,8 +55,8 @@ def fit_forecaster(
         )
         network_files.save(folder, "mixer", training, network, [series.name for series in all_series], curve)
         forecaster = Forecaster.load(folder)
-        outcomes = pd.concat(frame for series in all_series for frame in _outcomes(forecaster, series, rng))
-        write_table(folder / OUTCOMES, outcomes)
+        outcomes = [with_times(pd.concat(_outcomes(forecaster, series, rng)), series.times) for series in all_series]
+        write_table(folder / OUTCOMES, joined(outcomes))
 
 
 def fit_to_tables(

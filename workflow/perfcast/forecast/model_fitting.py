@@ -11,6 +11,7 @@ from perfcast.forecast.scores import LIKELIHOODS
 from perfcast.forecast.series import TEST, Series
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
+from perfcast.forecast.times import joined, with_times
 from perfcast.output.folders import Contents, whole_folder
 from perfcast.tables import write_table
 
@@ -45,7 +46,8 @@ def fit(
             )
             for series, values in zip(scored, likelihoods, strict=True)
         ]
-        write_table(folder / LIKELIHOODS, pd.concat(frames))
+        timed = [with_times(frame, series.times) for frame, series in zip(frames, scored, strict=True)]
+        write_table(folder / LIKELIHOODS, joined(timed))
 
 
 def fit_to_tables(

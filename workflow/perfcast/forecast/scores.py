@@ -39,7 +39,8 @@ def score(models: Sequence[str], folders: Sequence[Path], output: Path, referenc
     `gain` is over the `reference` model, window by window, and is empty if that is not among them.
     """
     windows = pd.concat(
-        pd.read_parquet(folder / LIKELIHOODS).assign(model=model) for model, folder in zip(models, folders, strict=True)
+        pd.read_parquet(folder / LIKELIHOODS, columns=["series", "window", "log_likelihood"]).assign(model=model)
+        for model, folder in zip(models, folders, strict=True)
     )
     base = windows[windows.model == reference].drop(columns="model").rename(columns={"log_likelihood": "base"})
     rows = [

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from perfcast.errors import PerfcastError
 from perfcast.forecast.settings import Split
@@ -53,15 +54,16 @@ class Series:
     parts: np.ndarray
     offsets: np.ndarray | float = 0.0  # of each window's level from the middle of its bin
     others: tuple["Series", ...] = ()  # of the same run, for a model that reads them too
+    times: pd.Index | None = None  # of each window, for the tables that are written. No model reads them
 
     @classmethod
-    def from_rates(cls, name: str, rates: np.ndarray, split: Split) -> "Series":
+    def from_rates(cls, name: str, rates: np.ndarray, split: Split, times: pd.Index | None = None) -> "Series":
         if len(rates) < MIN_WINDOWS:
             raise PerfcastError(
                 f"{name} has {len(rates)} whole windows, and splitting it needs {MIN_WINDOWS}:"
                 " trace a longer run, or trace with a smaller --window (config: cache.window)"
             )
-        return cls(name, to_bins(rates), deal(len(rates), split), to_levels(rates) - to_bins(rates))
+        return cls(name, to_bins(rates), deal(len(rates), split), to_levels(rates) - to_bins(rates), times=times)
 
     def earlier(self, lag: int, last_visible: int = TEST, as_levels: bool = False) -> np.ndarray:
         """The bin `lag` windows before each window, or UNKNOWN where that is in a part after `last_visible`."""

@@ -1,75 +1,82 @@
-"""Series from miss tables, or from a user's own table of miss rates."""
+"""Series from miss tables, from the output of `perf stat -I`, or from a user's own table."""
 
+import shutil
+import sys
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
 from perfcast.cache.reading import miss_rates
 from perfcast.cache.settings import STREAMS
 from perfcast.errors import PerfcastError, naming
-from perfcast.forecast.series import MIN_WINDOWS, Series
+from perfcast.forecast import perf_lines, perf_stat, user_series
+from perfcast.forecast.perf_events import Pair
+from perfcast.forecast.series import Series
 from perfcast.forecast.settings import SeriesSettings, Split
 from perfcast.user_input import user_table
-from perfcast.user_input.user_table import refuse_first
 
 MAX_WINDOWS = 5 * 10**6
 
 
-def check_rates(column: pd.Series) -> pd.Series:
-    rates = user_table.numbers(column)
-    refuse_first(user_table.is_missing(column), column, "is a gap: fill it, or split the series in two")
-    refuse_first(rates.isna(), column, "is not a plain number")
-    refuse_first(~rates.between(0, 1), column, "is outside [0, 1]: give misses per access, not a percentage or a count")
-    return rates
+def print_note(note: str) -> None:
+    print(f"perfcast: {note}", file=sys.stderr)  # standard output is predict's table
 
 
-def _series_names(column: pd.Series, windows: pd.Series | None) -> pd.Series:
-    """Two spellings, such as zstd -b and zstd -B, are two series if they share windows or are equally long."""
-
-    def are_apart(*pair: str) -> bool:
-        first, second = (user_table.spellings(column) == spelling for spelling in pair)
-        if windows is None:
-            return first.sum() == second.sum() >= MIN_WINDOWS
-        return windows[first].isin(windows[second]).any()
-
-    return user_table.labels(column, are_apart)
-
-
-def _user_rates(path: Path) -> dict[str, np.ndarray]:
-    table = user_table.read(path, ["miss_rate"])
-    windows = user_table.numbers(table["window"]) if "window" in table else None
-    names = _series_names(table["series"], windows) if "series" in table else pd.Series(path.stem, table.index)
-    refuse_first(names.isna(), table.get("series"), "is empty: delete the row if it is a note or a total")
-    found = {}
-    for name, rows in table.groupby(names, sort=False):
-        with naming(f"series {name}"):
-            if windows is not None:
-                refuse_first(windows[rows.index].isna(), rows["window"], "is not a number")
-                order = windows[rows.index].sort_values(kind="stable")
-                refuse_first(order.diff().fillna(1) != 1, rows["window"], "leaves a gap, or repeats a window")
-                rows = rows.loc[order.index]
-            found[name] = check_rates(rows["miss_rate"]).to_numpy()
-    return found
+@contextmanager
+def _readable_twice(path: Path) -> Iterator[Path]:
+    """Looking at the start of a pipe, to see what it holds, would use that start up."""
+    if path.is_file():
+        yield path
+        return
+    with path.open("rb") as pipe, TemporaryDirectory() as folder:
+        with (copy := Path(folder, path.name)).open("wb") as file:
+            shutil.copyfileobj(pipe, file)
+        yield copy
 
 
 def _is_miss_table(path: Path) -> bool:
     return path.suffix.lower() in user_table.PARQUET and "cache_bytes" in pq.read_schema(path).names
 
 
-def read_rates(paths: Sequence[Path], which: SeriesSettings) -> dict[str, np.ndarray]:
-    """A miss table gives one series, named after its file. Any other table gives those that it names."""
-    found: list[tuple[str, np.ndarray]] = []
-    for path in paths:
-        with naming(path.name), user_table.whole_parquet():
-            is_miss_table = _is_miss_table(path)
-            found += [] if is_miss_table else _user_rates(path).items()
-        if is_miss_table:
-            found.append((path.stem, miss_rates(path, **which.model_dump()).to_numpy()))
+def _is_perf_output(path: Path) -> bool:
+    """A table's row can look like one of perf's, but it has a header above it."""
+    above = None if path.suffix.lower() in user_table.PARQUET else perf_lines.lines_before_counts(path)
+    return above is not None and not any(map(user_series.is_header, above))
+
+
+def read_rates(
+    paths: Sequence[Path],
+    which: SeriesSettings,
+    events: Sequence[Pair] = (),
+    fewest: int = 1,
+    tell: Callable[[str], None] = print_note,
+) -> dict[str, pd.Series]:
+    """Each series' rates, indexed by `time` if it has times. `tell` is given notes on how each file was read.
+
+    A miss table gives one series, named after its file. In perf's output, `events` are the misses and accesses to
+    take, and a series with under `fewest` windows, such as an idle thread's, is left out.
+    """
+    found: list[tuple[str, pd.Series]] = []
+    has_perf_output = False
+    for given in paths:
+        with _readable_twice(given) as path:
+            with naming(path.name), user_table.whole_parquet():
+                if not (is_miss_table := _is_miss_table(path)):
+                    has_perf_output |= (is_perf_output := _is_perf_output(path))
+                    series, notes = perf_stat.read(path, events, fewest) if is_perf_output else user_series.read(path)
+            if is_miss_table:
+                series, notes = {path.stem: miss_rates(path, **which.model_dump()).reset_index(drop=True)}, []
+        found += series.items()
+        for note in notes:
+            tell(f"{path.name}: {note}")
+    if events and not has_perf_output:
+        raise PerfcastError("--events is for the output of `perf stat -I`: name a table's columns misses and accesses")
     for name, count in Counter(name for name, _ in found).items():
         if count > 1:
             raise PerfcastError(f"{count} series are named {name}: give them different names")

@@ -1,7 +1,7 @@
 """The report that `perfcast forecast` writes beside its models."""
 
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -14,10 +14,11 @@ from perfcast.report.page.blocks import Answer, Block, Heading, shareable
 from perfcast.report.page.style import pages
 
 
-def blocks(folder: Path, rates: Mapping[str, np.ndarray], place: Path) -> Iterator[Block]:
-    """`place` is the folder as the user named it."""
+def blocks(folder: Path, rates: Mapping[str, np.ndarray], place: Path, notes: Sequence[str] = ()) -> Iterator[Block]:
+    """`place` is the folder as the user named it. `notes` say how the series were read."""
     scores = pd.read_parquet(folder / "scores.parquet")
     yield Heading("Series")
+    yield from (f"{note}." for note in notes)
     series = {name: pd.Series(values) for name, values in rates.items()}
     yield from pages("rates", "Miss rates over time.", series, partial(rate_figures.rates_over_time, window=None))
     yield Heading("Predictability")

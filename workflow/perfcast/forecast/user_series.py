@@ -1,0 +1,143 @@
+"""Series from a user's own table, which has miss rates, or counts of misses and accesses."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from perfcast.errors import PerfcastError, naming
+from perfcast.forecast.series import MIN_WINDOWS
+from perfcast.forecast.times import TIME
+from perfcast.user_input import user_table
+from perfcast.user_input.user_table import refuse_first
+
+_COUNTS = ["misses", "accesses"]
+_TIME_COLUMNS = ("timestamp", "time")  # beside a timestamp, a time is more likely a duration
+_FEWEST_FOR_A_PATTERN = 8  # rows, below which counts may add up, or keep rising, by chance
+
+
+def is_header(line: str) -> bool:
+    """Whether this line of text could name the columns of such a table."""
+    words = re.findall(r"[\w.-]+", line.casefold())
+    has_names = "miss_rate" in user_table.key(line) or {*_COUNTS} <= {*words}
+    return has_names and not any(word[0].isdigit() for word in words)
+
+
+def _filled_numbers(column: pd.Series) -> pd.Series:
+    values = user_table.numbers(column)
+    refuse_first(user_table.is_missing(column), column, "is a gap: fill it, or split the series in two")
+    refuse_first(values.isna(), column, "is not a plain number")
+    return values
+
+
+def check_rates(column: pd.Series) -> pd.Series:
+    rates = _filled_numbers(column)
+    refuse_first(~rates.between(0, 1), column, "is outside [0, 1]: give misses per access, not a percentage or a count")
+    return rates
+
+
+def _rates_of_counts(rows: pd.DataFrame, notes: list[str], name: str) -> pd.Series:
+    counts = pd.DataFrame({column: _filled_numbers(rows[column]) for column in _COUNTS})
+    for column in _COUNTS:
+        refuse_first(~counts[column].between(0, np.inf, "left"), rows[column], "is not a count")
+    problem = "is more than the accesses: check that the columns aren't swapped, and that accesses include misses"
+    refuse_first(counts.misses > counts.accesses, rows["misses"], problem)
+    if (counts.accesses > 0).sum() >= _FEWEST_FOR_A_PATTERN:
+        is_total = (2 * counts == counts.sum()).all(axis=1)
+        refuse_first(is_total, rows["misses"], "is the sum of the other rows: delete the row of totals")
+        if all(counts[column].is_monotonic_increasing for column in _COUNTS) and (
+            counts.accesses.iloc[-1] > len(counts) / 4 * counts.accesses.iloc[0]
+        ):
+            notes.append(f"the counts of {name} never fall. If they are running totals, give their differences instead")
+    if idle := (counts.accesses == 0).sum():
+        notes.append(f"windows of {name} without accesses, whose rate is taken as 0, as in a miss table: {idle:,}")
+    return (counts.misses / counts.accesses).fillna(0)
+
+
+def _series_names(column: pd.Series, windows: pd.Series | None) -> pd.Series:
+    """Two spellings, such as zstd -b and zstd -B, are two series if they share windows or are equally long."""
+
+    def are_apart(*pair: str) -> bool:
+        first, second = (user_table.spellings(column) == spelling for spelling in pair)
+        if windows is None:
+            return first.sum() == second.sum() >= MIN_WINDOWS
+        return windows[first].isin(windows[second]).any()
+
+    return user_table.labels(column, are_apart)
+
+
+def _dates(text: pd.Series) -> pd.Series:
+    """Only those that start with the year, as 01/02/2024 could be either of two days."""
+    text = text.where(text.str.match(r"\d{4}[-/]\d\d?[-/]\d")).str.replace(r" ?UTC$", "Z", regex=True)
+    try:
+        return pd.to_datetime(text, format="ISO8601", errors="coerce")
+    except ValueError:  # the offset changes, as it does in spring
+        return pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+
+
+def _times(column: pd.Series) -> pd.Series:
+    """As numbers or dates if most cells are, and otherwise as the text that they are."""
+    if column.dtype.kind in "fmM":
+        return column
+    text = column.astype("str").mask(user_table.is_missing(column))
+    if text.dropna().str.fullmatch(r"-?[0-9]{1,18}|[1-8][0-9]{18}").all():
+        return text.astype("int64[pyarrow]").astype("Int64")  # a float would round nanoseconds since 1970
+    for read in (_dates, user_table.numbers):
+        if (times := read(text)).count() > text.count() / 2:
+            return times
+    return text
+
+
+def _time_index(times: pd.Series, column: pd.Series, has_windows: bool, notes: list[str], name: str) -> pd.Index:
+    refuse_first(times.isna(), column, "is not a time like the others: correct it, or rename the column")
+    if has_windows:
+        return pd.Index(times, name=TIME)
+    if times.dtype.kind not in "ifmM":
+        notes.append(f"the times of {name} are neither numbers nor ISO dates, so its rows are taken in their order")
+        return pd.Index(times, name=TIME)
+    problem = "is before the row above: sort the rows, tell series apart in a column series, or rename a duration"
+    refuse_first((times < times.shift()).fillna(False), column, problem)
+    if repeats := times.duplicated().sum():
+        notes.append(f"rows of {name} that repeat a time, each taken as a window of its own: {repeats:,}")
+    return pd.Index(times, name=TIME)
+
+
+def _table(path: Path) -> pd.DataFrame:
+    """The header is found by the names that it must have, so each kind of table is tried in turn."""
+    for required in (["miss_rate"], _COUNTS):
+        try:
+            return user_table.read(path, required)
+        except PerfcastError as error:
+            if not str(error).startswith("no column named"):
+                raise
+            columns = str(error).partition(". ")[2]
+    raise PerfcastError(
+        f"no column named miss_rate, nor both misses and accesses. {columns}\n"
+        "Name the columns so, or give the output of `perf stat -I 100` as perf wrote it, without --metric-only"
+    )
+
+
+def read(path: Path) -> tuple[dict[str, pd.Series], list[str]]:
+    """The table's series, and notes on how it was read."""
+    table, found, notes = _table(path), {}, []
+    windows = user_table.numbers(table["window"]) if "window" in table else None
+    names = _series_names(table["series"], windows) if "series" in table else pd.Series(path.stem, table.index)
+    refuse_first(names.isna(), table.get("series"), "is empty: delete the row if it is a note or a total")
+    time_column = next((column for column in _TIME_COLUMNS if column in table), None)
+    times = _times(table[time_column]) if time_column else None
+    if "miss_rate" not in table:
+        unused = ", ".join(table.columns.difference([*_COUNTS, "series", "window", time_column], sort=False))
+        notes.append("rates are the column misses over the column accesses" + f". Not used: {unused}" * bool(unused))
+    for name, rows in table.groupby(names, sort=False):
+        with naming(f"series {name}"):
+            if windows is not None:
+                refuse_first(windows[rows.index].isna(), rows["window"], "is not a number")
+                order = windows[rows.index].sort_values(kind="stable")
+                refuse_first(order.diff().fillna(1) != 1, rows["window"], "leaves a gap, or repeats a window")
+                rows = rows.loc[order.index]
+            rates = check_rates(rows["miss_rate"]) if "miss_rate" in rows else _rates_of_counts(rows, notes, name)
+            found[name] = rates.reset_index(drop=True)
+            if times is not None and not user_table.is_missing(rows[time_column]).all():
+                found[name].index = _time_index(times[rows.index], rows[time_column], windows is not None, notes, name)
+    return found, notes
