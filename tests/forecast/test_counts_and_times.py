@@ -79,6 +79,11 @@ def test_what_was_assumed_is_said(read, text, rates, note):
     assert note in notes
 
 
+@pytest.mark.parametrize("rows", ["1.200;2.400.000\n600;1.200.000", "1,200;2,400,000\n600;1,200,000"])
+def test_accesses_settle_what_a_mark_in_the_misses_means(read, rows):
+    assert read(f"misses;accesses\n{rows}\n")[0]["t"].tolist() == [0.0005] * 2
+
+
 def test_a_rate_is_preferred_to_counts(read):
     assert read("misses,accesses,miss_rate\n1,2,0.1\n")[0]["t"].tolist() == [0.1]
 
@@ -91,6 +96,8 @@ def test_a_rate_is_preferred_to_counts(read):
         ("misses,accesses\n1,inf\n", "row 2: accesses 'inf' is not a count"),
         ("misses,accesses\n1,\n", "row 2: accesses '' is a gap"),
         ("misses,accesses\n" + "1,2\n" * 9 + "9,18\n", "row 11: misses '9' is the sum of the other rows"),
+        ("series,misses,accesses\n" + "a,1,2\nb,1,2\n" * 5 + "all,10,20\n", "row 12: misses '10' is the sum"),
+        ("misses,accesses\n1.200,50000\n", "row 2: misses '1.200' could have a thousands point"),
         ("misses,hits\n1,2\n", "nor both misses and accesses. The columns are misses, hits"),
         ("time,miss_rate\n2,0.1\n1,0.1\n", "row 3: time '1' is before the row above"),
         ("time,miss_rate\n1,0.1\n2,0.1\nmean,0.1\n", "row 4: time 'mean' is not a time like the others"),

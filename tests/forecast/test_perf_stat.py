@@ -51,7 +51,9 @@ LAYOUTS = {
     "json": as_json,
     **{f"-x{each!r}": partial(separated, separator=each) for each in (",", ";", "\t", " ", "|", ":", ", ")},
     "-x, with decimal commas": partial(separated, point=","),
-    **{f"groups {each!r}": partial(default, thousands=each) for each in ("", ",", "'", "\u2019", "\u202f", " ")},
+    **{
+        f"groups {each!r}": partial(default, thousands=each) for each in ("", ",", "'", "\u2019", "\u202f", "\xa0", " ")
+    },
     "German": partial(default, thousands=".", point=","),
     "Indian": partial(default, groups=r"(\d\d)*\d{3}"),
     "Chinese": partial(default, groups=r"(\d{4})+"),

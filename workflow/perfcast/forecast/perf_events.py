@@ -23,8 +23,9 @@ def _renamed(events: Sequence[str], misses: str, accesses: str) -> Iterator[Pair
     name = re.compile(rf"(?<![^/]){misses}(?![^/:, ])", re.IGNORECASE)
     spellings = {event.lower(): event for event in events}
     for event in events:
-        if (other := spellings.get(name.sub(accesses, event, 1).lower(), event)).lower() != event.lower():
-            yield event, other
+        renamed = name.sub(accesses, event, 1)
+        if renamed.lower() != event.lower() and renamed.lower() in spellings:
+            yield event, renamed if renamed in events else spellings[renamed.lower()]
 
 
 def _named(events: Sequence[str], misses: str, accesses: str) -> list[Pair]:

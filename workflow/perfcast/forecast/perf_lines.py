@@ -28,7 +28,7 @@ _NO_COUNT = "<not counted>|<not supported>"
 _CPU_SET = r"[SN]\d+(?:-[A-Z]+\d+)*"  # such as S0-D0-C3, which is followed by its number of CPUs
 _PERCENT = r"\d{1,3}[.,]\d\d"
 # Groups of two are Indian and of four Chinese. U+FFFD is what is left of a no-break space in Latin-1.
-_THOUSANDS = "[,.' \u00a0\u2009\u202f\u2019\u066c\ufffd]"
+_THOUSANDS = "[,.' \u2009\u202f\u2019\u066c\ufffd]"
 _GROUPED = rf"\d{{1,4}}(?:{_THOUSANDS}\d{{2,4}})*{_THOUSANDS}\d{{3,4}}"
 _DEFAULT_LINE = (
     rf"{_TIME}\s+(?:(?P<place>CPU\d+|{_CPU_SET}(?:\s+\d+)?|\S.*?-\d+)\s+)?"
@@ -59,6 +59,7 @@ class Counts(NamedTuple):
 
 
 def _default_fields(lines: pa.Array) -> pa.Table:
+    lines = pc.replace_substring(lines, "\u00a0", " ")  # between thousands, or anywhere in text copied from a page
     fields = pa.Table.from_struct_array(pc.extract_regex(lines, _DEFAULT_LINE))
     # No locale ends a number with a group of two, so those are decimals.
     counts = pc.replace_substring_regex(fields["count"], r"[.,](\d\d)$", r"_\1")

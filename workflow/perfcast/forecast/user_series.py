@@ -37,19 +37,46 @@ def check_rates(column: pd.Series) -> pd.Series:
     return rates
 
 
-def _rates_of_counts(rows: pd.DataFrame, notes: list[str], name: str) -> pd.Series:
-    counts = pd.DataFrame({column: _filled_numbers(rows[column]) for column in _COUNTS})
-    for column in _COUNTS:
-        refuse_first(~counts[column].between(0, np.inf, "left"), rows[column], "is not a count")
-    problem = "is more than the accesses: check that the columns aren't swapped, and that accesses include misses"
-    refuse_first(counts.misses > counts.accesses, rows["misses"], problem)
+def _ungrouped(cells: pd.DataFrame) -> pd.DataFrame:
+    """Misses are often under a million, where 1.200 could mean two things. The accesses beside them may settle it."""
+    text = {name: column for name, column in cells.items() if not pd.api.types.is_numeric_dtype(column)}
+    text = {name: column.astype("str") for name, column in text.items()}
+    for mark in ",.":
+        group = rf"[{mark}]\d{{3}}"
+        if any(column.str.fullmatch(rf"\d{{1,3}}(?:{group}){{2,}}").any() for column in text.values()):
+            for name, column in text.items():
+                is_grouped = column.str.fullmatch(rf"[1-9]\d{{0,2}}(?:{group})+")
+                text[name] = column.mask(is_grouped, column.str.replace(mark, ""))
+    for column in text.values():
+        could_be_grouped = column.str.fullmatch(r"[1-9]\d{0,2}\.\d{3}")
+        if (could_be_grouped == column.str.contains(".", regex=False)).all():
+            refuse_first(could_be_grouped, column, "could have a thousands point: drop it")
+    return cells.assign(**text)
+
+
+def _refuse_total(counts: pd.DataFrame, misses: pd.Series) -> None:
     if (counts.accesses > 0).sum() >= _FEWEST_FOR_A_PATTERN:
         is_total = (2 * counts == counts.sum()).all(axis=1)
-        refuse_first(is_total, rows["misses"], "is the sum of the other rows: delete the row of totals")
-        if all(counts[column].is_monotonic_increasing for column in _COUNTS) and (
-            counts.accesses.iloc[-1] > len(counts) / 4 * counts.accesses.iloc[0]
-        ):
-            notes.append(f"the counts of {name} never fall. If they are running totals, give their differences instead")
+        refuse_first(is_total, misses, "is the sum of the other rows: delete the row of totals")
+
+
+def _counts(table: pd.DataFrame) -> pd.DataFrame:
+    counts = pd.DataFrame({name: _filled_numbers(column) for name, column in _ungrouped(table[_COUNTS]).items()})
+    for name in _COUNTS:
+        refuse_first(~counts[name].between(0, np.inf, "left"), table[name], "is not a count")
+    problem = "is more than the accesses: check that the columns aren't swapped, and that accesses include misses"
+    refuse_first(counts.misses > counts.accesses, table["misses"], problem)
+    _refuse_total(counts, table["misses"])
+    return counts
+
+
+def _rates_of_counts(counts: pd.DataFrame, misses: pd.Series, notes: list[str], name: str) -> pd.Series:
+    """Of one series. `misses` are its cells as they were written."""
+    _refuse_total(counts, misses)
+    never_fall = all(counts[column].is_monotonic_increasing for column in _COUNTS)
+    grows_like_a_sum = counts.accesses.iloc[-1] > len(counts) / 4 * counts.accesses.iloc[0]
+    if len(counts) >= _FEWEST_FOR_A_PATTERN and never_fall and grows_like_a_sum:
+        notes.append(f"the counts of {name} never fall. If they are running totals, give their differences instead")
     if idle := (counts.accesses == 0).sum():
         notes.append(f"windows of {name} without accesses, whose rate is taken as 0, as in a miss table: {idle:,}")
     return (counts.misses / counts.accesses).fillna(0)
@@ -126,7 +153,8 @@ def read(path: Path) -> tuple[dict[str, pd.Series], list[str]]:
     refuse_first(names.isna(), table.get("series"), "is empty: delete the row if it is a note or a total")
     time_column = next((column for column in _TIME_COLUMNS if column in table), None)
     times = _times(table[time_column]) if time_column else None
-    if "miss_rate" not in table:
+    counts = None if "miss_rate" in table else _counts(table)
+    if counts is not None:
         unused = ", ".join(table.columns.difference([*_COUNTS, "series", "window", time_column], sort=False))
         notes.append("rates are the column misses over the column accesses" + f". Not used: {unused}" * bool(unused))
     for name, rows in table.groupby(names, sort=False):
@@ -136,7 +164,10 @@ def read(path: Path) -> tuple[dict[str, pd.Series], list[str]]:
                 order = windows[rows.index].sort_values(kind="stable")
                 refuse_first(order.diff().fillna(1) != 1, rows["window"], "leaves a gap, or repeats a window")
                 rows = rows.loc[order.index]
-            rates = check_rates(rows["miss_rate"]) if "miss_rate" in rows else _rates_of_counts(rows, notes, name)
+            if counts is None:
+                rates = check_rates(rows["miss_rate"])
+            else:
+                rates = _rates_of_counts(counts.loc[rows.index], rows["misses"], notes, name)
             found[name] = rates.reset_index(drop=True)
             if times is not None and not user_table.is_missing(rows[time_column]).all():
                 found[name].index = _time_index(times[rows.index], rows[time_column], windows is not None, notes, name)
