@@ -99,13 +99,55 @@ def test_a_rate_is_preferred_to_counts(read):
         ("series,misses,accesses\n" + "a,1,2\nb,1,2\n" * 5 + "all,10,20\n", "row 12: misses '10' is the sum"),
         ("misses,accesses\n1.200,50000\n", "row 2: misses '1.200' could have a thousands point"),
         ("misses,hits\n1,2\n", "nor both misses and accesses. The columns are misses, hits"),
-        ("time,miss_rate\n2,0.1\n1,0.1\n", "row 3: time '1' is before the row above"),
-        ("time,miss_rate\n1,0.1\n2,0.1\nmean,0.1\n", "row 4: time 'mean' is not a time like the others"),
     ],
 )
 def test_refusals(read, text, message):
     with pytest.raises(PerfcastError, match=re.escape(message)):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("times", "cause"),
+    [
+        (["2", "1", "3"], "row 3: time '1' is earlier than that of the window before"),
+        (["1", "2", "mean"], "row 4: time 'mean' is not a time like the others"),
+        (["1", "", "3"], "row 3: time '' is not a time"),
+        (["1", "2", "inf"], "row 4: time 'inf' is not a time"),
+        (["1.5", "2,5", "3"], "other rows have a decimal comma"),
+        (["2027-03-01 09:00Z", "2027-03-01 12:00+02:00", "2027-03-01 13:00"], "row 4: time '2027-03-01 13:00' is not"),
+    ],
+)
+@pytest.mark.parametrize("more", [{}, {"window": range(3)}])
+def test_flawed_times_are_left_out_and_the_rates_kept(read, times, cause, more):
+    found, notes = read(pd.DataFrame({"time": times, "miss_rate": [0.1, 0.2, 0.3], **more}).to_csv(index=False))
+    pd.testing.assert_series_equal(found["t"], pd.Series([0.1, 0.2, 0.3], name="miss_rate"))
+    assert "the column time is not used" in notes
+    assert cause in notes
+
+
+@pytest.mark.parametrize(
+    ("times", "ahead"),
+    [
+        (np.float16([1, 2]), "3.0"),
+        (pd.date_range("2027", periods=2).astype("date32[pyarrow]"), "2027-01-03 00:00:00"),
+        ([b"\xff", b"a"], None),
+        ([1, 8 * 10**18], "<NA>"),
+        (pd.to_datetime(["2027", "2227"]).as_unit("ns"), "NaT"),
+    ],
+)
+def test_no_type_of_time_stops_a_prediction(model, tmp_path, times, ahead):
+    pd.DataFrame({"time": times, "miss_rate": 0.1}).to_parquet(tmp_path / "t.parquet")
+    table = predict(model, tmp_path / "t.parquet", horizon=1)
+    assert (str(table.time[0]) if "time" in table else None) == ahead
+
+
+@pytest.mark.parametrize("options", [[], ["--every-window"], ["--ev"], ["--distribution"]])
+def test_times_move_no_column_that_predict_prints(model, tmp_path, in_process, options):
+    printed = []
+    for more in ({}, {"time": range(60)}):
+        pd.DataFrame({**more, "miss_rate": RATES}).to_csv(tmp_path / "t.csv", index=False)
+        printed.append(in_process("predict", model, "t.csv", *options).split())
+    assert [line.rpartition(",")[0] for line in printed[1]] == printed[0]
 
 
 def test_a_pipe_is_read_whole():
@@ -125,7 +167,7 @@ def test_perfs_intervals_are_windows(model):
 def test_tables_of_windows_have_their_times(model, name):
     table = pd.read_parquet(model / name)
     timed = table[table.series == "perf"]
-    assert list(table.columns[:3]) == ["series", "window", "time"]
+    assert table.columns[-1] == "time"
     assert timed.time.tolist() == ((timed.window + 1) / 10).tolist()
     assert table.time.count() == len(timed) == len(table) / 2
 

@@ -220,7 +220,14 @@ def test_a_line_that_the_program_broke_gives_no_rate(read, layout):
 
 
 def test_a_table_that_looks_like_perfs_output_is_a_table(read):
-    assert read(["miss_rate window series", "0.123456789 0 gzip"])[0] == {"gzip": {0: 0.123456789}}
+    assert read(["miss_rate window series 95th", "0.123456789 0 gzip a"])[0] == {"gzip": {0: 0.123456789}}
+    header = "end,count,unit,event,runtime,running,metric,miss_rate"
+    assert read([header, *(f"{line}0.2" for line in run([(1, 2)]))])[0] == {"p": {0: 0.2, 1: 0.2}}
+
+
+@pytest.mark.parametrize("printed", ["miss_rate", "counting misses and accesses"])
+def test_a_programs_output_is_not_a_header(read, printed):
+    assert read([printed, *run([(1, 2)])])[0] == {"p": {0.1: 0.5}}
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,8 @@ def register(commands: Any) -> None:
     add("--horizon", type=int, metavar="N", help="how many windows ahead (as far as the model goes)")
     add("--level", type=float, default=0.9, help="of the intervals (0.9)")
     kind = parser.add_mutually_exclusive_group()
+    # Scripts may shorten --every-window to these, which --events would make ambiguous.
+    kind.add_argument("--e", "--ev", "--eve", dest="every_window", action="store_true", help=argparse.SUPPRESS)
     kind.add_argument("--every-window", action="store_true", help="forecast after each window, not only the last")
     kind.add_argument(
         "--distribution",

@@ -39,14 +39,18 @@ def _named(events: Sequence[str], misses: str, accesses: str) -> list[Pair]:
     return found
 
 
+def paired_by_name(events: Sequence[str]) -> list[Pair]:
+    found = dict(pair for names in _NAMES for pair in _renamed(events, *names))
+    return [(event, found[event]) for event in events if event in found]
+
+
 def pairs(events: Sequence[str], named: Sequence[Pair] = ()) -> list[Pair]:
     """Those that the user `named`, or else all that go together by name."""
     if named:
         return list(dict.fromkeys(pair for names in named for pair in _named(events, *names)))
-    found = dict(pair for names in _NAMES for pair in _renamed(events, *names))
-    if not found:
+    if not (found := paired_by_name(events)):
         raise PerfcastError(
             f"can't tell by name which are misses and accesses among {', '.join(events)}:"
             f" name two with {_OPTION}, or record with -e cache-misses,cache-references"
         )
-    return [(event, found[event]) for event in events if event in found]
+    return found

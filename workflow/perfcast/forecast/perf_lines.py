@@ -127,14 +127,12 @@ def _open(path: Path) -> TextIO:
     return path.open(encoding="utf-8-sig", errors="replace")  # the program's own output may be any bytes
 
 
-def lines_before_counts(path: Path) -> list[str] | None:
-    """The lines above the first count, or None if the file doesn't start like the output of `perf stat -I`."""
+def first_events(path: Path) -> list[str]:
+    """The events near the start of the file. There are none unless it looks like the output of `perf stat -I`."""
     with _open(path) as file:
-        head = file.read(_BLOCK_CHARACTERS).split("\n")
-    lines = pa.array(head, pa.string())
+        lines = pa.array(file.read(_BLOCK_CHARACTERS).split("\n"), pa.string())
     timed = np.flatnonzero(_matching(lines, _HAS_TIME) & ~_matching(lines, _COMMENT))
-    first = next(_count_tables(lines.take(timed), timed), None)
-    return None if first is None else head[: first["line"][0].as_py()]
+    return [event for table in _count_tables(lines.take(timed), timed) for event in table["event"].unique().to_pylist()]
 
 
 def read_counts(path: Path) -> Counts:

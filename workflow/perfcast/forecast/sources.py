@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from perfcast.cache.reading import miss_rates
 from perfcast.cache.settings import STREAMS
 from perfcast.errors import PerfcastError, naming
-from perfcast.forecast import perf_lines, perf_stat, user_series
+from perfcast.forecast import perf_events, perf_lines, perf_stat, user_series
 from perfcast.forecast.perf_events import Pair
 from perfcast.forecast.series import Series
 from perfcast.forecast.settings import SeriesSettings, Split
@@ -44,10 +44,19 @@ def _is_miss_table(path: Path) -> bool:
     return path.suffix.lower() in user_table.PARQUET and "cache_bytes" in pq.read_schema(path).names
 
 
-def _is_perf_output(path: Path) -> bool:
-    """A table's row can look like one of perf's, but it has a header above it."""
-    above = None if path.suffix.lower() in user_table.PARQUET else perf_lines.lines_before_counts(path)
-    return above is not None and not any(map(user_series.is_header, above))
+def _is_perf_output(path: Path, events: Sequence[Pair]) -> bool:
+    """A table's row can look like one of perf's, and what a program prints among perf's lines like a header.
+
+    A file that has both is a table if it reads as one. If not, it is perf's if it has events to take rates from.
+    """
+    found = [] if path.suffix.lower() in user_table.PARQUET else perf_lines.first_events(path)
+    if not found or not user_series.rate_columns(path):
+        return bool(found)
+    try:
+        user_series.read(path)
+    except PerfcastError:
+        return bool(events or perf_events.paired_by_name(found))
+    return False
 
 
 def read_rates(
@@ -68,7 +77,7 @@ def read_rates(
         with _readable_twice(given) as path:
             with naming(path.name), user_table.whole_parquet():
                 if not (is_miss_table := _is_miss_table(path)):
-                    has_perf_output |= (is_perf_output := _is_perf_output(path))
+                    has_perf_output |= (is_perf_output := _is_perf_output(path, events))
                     series, notes = perf_stat.read(path, events, fewest) if is_perf_output else user_series.read(path)
             if is_miss_table:
                 series, notes = {path.stem: miss_rates(path, **which.model_dump()).reset_index(drop=True)}, []

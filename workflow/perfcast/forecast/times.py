@@ -25,32 +25,35 @@ def _usual_step(times: pd.Index) -> float | pd.Timedelta | None:
     return usual if usual > usual * 0 and ((steps - usual).abs() <= usual * _JITTER).mean() > 0.5 else None
 
 
-def _extended(times: pd.Index, windows: int) -> pd.Index:
-    """With those of `windows` more, if the times are regular enough to say."""
+def _ahead(times: pd.Index, windows: int) -> pd.Index:
+    """The times of `windows` more, if those so far are regular enough to say."""
     if windows < 1 or (step := _usual_step(times)) is None:
-        return times
+        return times[:0]
     ahead = pd.Index(np.arange(1, windows + 1) * step)
     if times.dtype.kind == "i":
-        return times.append(ahead.round().astype(times.dtype) + times[-1])
+        return pd.Index(np.array([int(times[-1]) + round(offset) for offset in ahead], np.int64), dtype=times.dtype)
     later = ahead + times[-1]
-    return times.append(later.round(9) if times.dtype.kind == "f" else later)
+    return later.round(9) if times.dtype.kind == "f" else later
+
+
+def _extended(times: pd.Index, windows: int) -> pd.Index:
+    try:
+        return times.append(_ahead(times, windows))
+    except (OverflowError, pd.errors.OutOfBoundsDatetime):  # they don't fit the times' type
+        return times
 
 
 def with_times(table: pd.DataFrame, times: pd.Index | None) -> pd.DataFrame:
-    """A table about one series, with `time` after `window` if the series has times."""
+    """A table about one series, with `time` if the series has times. It comes last, so no other column moves."""
     if times is None:
         return table
     windows = table.window.to_numpy()
     known = pd.Series(_extended(times, windows.max(initial=0) + 1 - len(times)))
-    table = table.copy()
-    table.insert(table.columns.get_loc("window") + 1, TIME, known.reindex(windows).array)
-    return table
+    return table.assign(**{TIME: known.reindex(windows).array})
 
 
 def joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Tables about several series, as one. If their times are of different kinds, all become text."""
-    timed = [table for table in tables if TIME in table]
-    if len({table[TIME].dtype for table in timed}) > 1:
+    if len({table[TIME].dtype for table in tables if TIME in table}) > 1:
         tables = [table.astype({TIME: "str"}) if TIME in table else table for table in tables]
-    whole = pd.concat(tables, ignore_index=True)
-    return whole[timed[0].columns] if timed else whole
+    return pd.concat(tables, ignore_index=True)

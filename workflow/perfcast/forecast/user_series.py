@@ -1,10 +1,10 @@
 """Series from a user's own table, which has miss rates, or counts of misses and accesses."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 
 from perfcast.errors import PerfcastError, naming
 from perfcast.forecast.series import MIN_WINDOWS
@@ -17,11 +17,15 @@ _TIME_COLUMNS = ("timestamp", "time")  # beside a timestamp, a time is more like
 _FEWEST_FOR_A_PATTERN = 8  # rows, below which counts may add up, or keep rising, by chance
 
 
-def is_header(line: str) -> bool:
-    """Whether this line of text could name the columns of such a table."""
-    words = re.findall(r"[\w.-]+", line.casefold())
-    has_names = "miss_rate" in user_table.key(line) or {*_COUNTS} <= {*words}
-    return has_names and not any(word[0].isdigit() for word in words)
+def _column_names(path: Path, expected: list[str]) -> list[str]:
+    if path.suffix.lower() in user_table.PARQUET:
+        return [*map(user_table.key, pq.read_schema(path).names)]
+    return user_table.heading(path, expected)[1]
+
+
+def rate_columns(path: Path) -> list[str]:
+    """The columns that the rates come from. There are none if the file is not such a table."""
+    return next((names for names in (["miss_rate"], _COUNTS) if {*names} <= {*_column_names(path, names)}), [])
 
 
 def _filled_numbers(column: pd.Series) -> pd.Series:
@@ -99,15 +103,21 @@ def _dates(text: pd.Series) -> pd.Series:
     text = text.where(text.str.match(r"\d{4}[-/]\d\d?[-/]\d")).str.replace(r" ?UTC$", "Z", regex=True)
     try:
         return pd.to_datetime(text, format="ISO8601", errors="coerce")
-    except ValueError:  # the offset changes, as it does in spring
-        return pd.to_datetime(text, format="ISO8601", errors="coerce", utc=True)
+    except ValueError:  # the offset changes, as it does in spring. A time without one could then be in any zone
+        has_offset = text.str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[-+][\d:]+)$")
+        return pd.to_datetime(text.where(has_offset), format="ISO8601", errors="coerce", utc=True)
 
 
 def _times(column: pd.Series) -> pd.Series:
     """As numbers or dates if most cells are, and otherwise as the text that they are."""
-    if column.dtype.kind in "fmM":
+    if column.dtype.kind == "f":
+        return column.astype(float)
+    if column.dtype.kind in "mM" and not isinstance(column.dtype, pd.ArrowDtype):
         return column
-    text = column.astype("str").mask(user_table.is_missing(column))
+    try:
+        text = column.astype("str").mask(user_table.is_missing(column))
+    except UnicodeDecodeError:
+        raise PerfcastError("it holds bytes that are not text") from None
     if text.dropna().str.fullmatch(r"-?[0-9]{1,18}|[1-8][0-9]{18}").all():
         return text.astype("int64[pyarrow]").astype("Int64")  # a float would round nanoseconds since 1970
     for read in (_dates, user_table.numbers):
@@ -116,31 +126,48 @@ def _times(column: pd.Series) -> pd.Series:
     return text
 
 
-def _time_index(times: pd.Series, column: pd.Series, has_windows: bool, notes: list[str], name: str) -> pd.Index:
-    refuse_first(times.isna(), column, "is not a time like the others: correct it, or rename the column")
-    if has_windows:
-        return pd.Index(times, name=TIME)
-    if times.dtype.kind not in "ifmM":
-        notes.append(f"the times of {name} are neither numbers nor ISO dates, so its rows are taken in their order")
-        return pd.Index(times, name=TIME)
-    problem = "is before the row above: sort the rows, tell series apart in a column series, or rename a duration"
-    refuse_first((times < times.shift()).fillna(False), column, problem)
-    if repeats := times.duplicated().sum():
-        notes.append(f"rows of {name} that repeat a time, each taken as a window of its own: {repeats:,}")
-    return pd.Index(times, name=TIME)
+def _with_times(found: dict[str, pd.Series], column: pd.Series) -> tuple[dict[str, pd.Series], list[str]]:
+    """The rates, which come indexed by row, indexed by time if their series has any. And notes on those times."""
+    every_time, is_empty, timed, notes = _times(column), user_table.is_missing(column), {}, []
+    is_text = every_time.dtype.kind not in "ifmM"
+    for name, rates in found.items():
+        if is_empty[rates.index].all():
+            continue
+        times = every_time[rates.index]
+        is_stray = times.isna() if times.dtype.kind != "f" else ~np.isfinite(times)
+        refuse_first(is_stray, column, "is not a time like the others")
+        if not is_text:
+            refuse_first((times < times.shift()).fillna(False), column, "is earlier than that of the window before")
+            if repeats := times.duplicated().sum():
+                notes.append(f"rows of {name} that repeat a time, each taken as a window of its own: {repeats:,}")
+        timed[name] = rates.set_axis(pd.Index(times, name=TIME))
+    if is_text:
+        notes.append(
+            "the times are neither numbers nor ISO dates, so they are kept as text and their order is unchecked"
+        )
+    return timed, notes
+
+
+def _timed_if_possible(found: dict[str, pd.Series], column: pd.Series, notes: list[str]) -> dict[str, pd.Series]:
+    """No model reads the times, and a column `time` may well be a duration, so a flaw in it doesn't stop the work."""
+    try:
+        timed, time_notes = _with_times(found, column)
+    except PerfcastError as error:
+        notes.append(
+            f"the column {column.name} is not used ({error}). Every row is still a window, in the order"
+            " of the column window or else of the file: check that this is the order in time"
+        )
+        return {}
+    notes += time_notes
+    return timed
 
 
 def _table(path: Path) -> pd.DataFrame:
-    """The header is found by the names that it must have, so each kind of table is tried in turn."""
-    for required in (["miss_rate"], _COUNTS):
-        try:
-            return user_table.read(path, required)
-        except PerfcastError as error:
-            if not str(error).startswith("no column named"):
-                raise
-            columns = str(error).partition(". ")[2]
+    if required := rate_columns(path):
+        return user_table.read(path, required)
+    columns = ", ".join(_column_names(path, ["miss_rate", *_COUNTS]))[:200]
     raise PerfcastError(
-        f"no column named miss_rate, nor both misses and accesses. {columns}\n"
+        f"no column named miss_rate, nor both misses and accesses. The columns are {columns}\n"
         "Name the columns so, or give the output of `perf stat -I 100` as perf wrote it, without --metric-only"
     )
 
@@ -152,7 +179,6 @@ def read(path: Path) -> tuple[dict[str, pd.Series], list[str]]:
     names = _series_names(table["series"], windows) if "series" in table else pd.Series(path.stem, table.index)
     refuse_first(names.isna(), table.get("series"), "is empty: delete the row if it is a note or a total")
     time_column = next((column for column in _TIME_COLUMNS if column in table), None)
-    times = _times(table[time_column]) if time_column else None
     counts = None if "miss_rate" in table else _counts(table)
     if counts is not None:
         unused = ", ".join(table.columns.difference([*_COUNTS, "series", "window", time_column], sort=False))
@@ -165,10 +191,8 @@ def read(path: Path) -> tuple[dict[str, pd.Series], list[str]]:
                 refuse_first(order.diff().fillna(1) != 1, rows["window"], "leaves a gap, or repeats a window")
                 rows = rows.loc[order.index]
             if counts is None:
-                rates = check_rates(rows["miss_rate"])
+                found[name] = check_rates(rows["miss_rate"])
             else:
-                rates = _rates_of_counts(counts.loc[rows.index], rows["misses"], notes, name)
-            found[name] = rates.reset_index(drop=True)
-            if times is not None and not user_table.is_missing(rows[time_column]).all():
-                found[name].index = _time_index(times[rows.index], rows[time_column], windows is not None, notes, name)
-    return found, notes
+                found[name] = _rates_of_counts(counts.loc[rows.index], rows["misses"], notes, name)
+    timed = _timed_if_possible(found, table[time_column], notes) if time_column else {}
+    return {name: timed.get(name, rates.reset_index(drop=True)) for name, rates in found.items()}, notes
