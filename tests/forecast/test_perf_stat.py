@@ -147,7 +147,7 @@ def test_intervals_without_a_rate_are_left_out_and_counted(read, layout):
         " 1 cut short by the end of the run, 1 with a line missing or broken,"
         " 1 <not counted> as the program didn't run, 1 <not counted> as an event had no counter,"
         " 1 with a count that overflowed, 1 without accesses, 1 with more misses than accesses",
-        "p.txt: in 1 of those windows an event had a counter only part of the time, so perf scaled it",
+        "p.txt: in 1 of those windows an event had a counter only part of the time, so the rate is an estimate",
     ]
 
 
@@ -173,6 +173,7 @@ def test_each_usable_pair_is_a_series(read, layout):
     "pair",
     [
         ("dTLB-store-misses:k", "dTLB-stores:k"),
+        ("iTLB-load-misses", "iTLB-load"),
         ("LLC-prefetch-misses", "LLC-prefetches"),
         ("cpu_core/cache-misses:u/", "cpu_core/cache-references:u/"),
         ("LONGEST_LAT_CACHE.MISS", "LONGEST_LAT_CACHE.REFERENCE"),
@@ -196,6 +197,15 @@ def test_appended_runs_are_series_of_their_own(read, heading):
     assert rates == {"p run 1": [0.5] * 3, "p run 2": [0.25] * 2, "p run 3": [0.2]}
 
 
+@pytest.mark.parametrize("share", ["[46.16%]", "[ 6.16%]", "#  2.25 % of all cache refs  [46.16%]", "( 6.16%)"])
+def test_each_spelling_of_a_multiplexed_share_is_seen(read, share):
+    series, notes = read(
+        [f"     1.000000000   {count}   {event}    {share}" for count, event in zip("12", PAIR, strict=True)]
+    )
+    assert series == {"p": {1: 0.5}}
+    assert "the rate is an estimate" in notes
+
+
 def test_cgroups_are_series_of_their_own(read):
     lines = run([(1, 2)], pair=[f"{event},web" for event in PAIR]) + run([(1, 4)], pair=[f"{e},a/db" for e in PAIR])
     assert read(lines)[0] == {"p web": {0.1: 0.5}, "p a/db": {0.1: 0.25}}
@@ -206,7 +216,7 @@ def test_an_idle_thread_does_not_stop_the_others(read):
     lines = run([(1, 2)] * 3, place=busy) + run([(1, 2), (IDLE, IDLE), (IDLE, IDLE)], place=idle)
     series, notes = read(in_time_order(lines), fewest=3)
     assert list(series) == [f"p {busy[0]}"]
-    assert f"series p {idle[0]} is left out, as cache-misses has a rate in 1 intervals" in notes
+    assert f"series p {idle[0]} is left out, as cache-misses has too few intervals with a rate, 1 where 3" in notes
 
 
 @each_form
@@ -239,7 +249,13 @@ def test_a_programs_output_is_not_a_header(read, printed):
         (run([(3, 2)], running=50), {}, "record with -e '{cache-misses,cache-references}'"),
         (run([(1, 2)]) + run([(1, 3)]), {}, "has two counts in one interval"),
         (run([(1, 2)] * 9)[::-1], {}, "line 3: the time goes back from 0.9 to 0.8"),
-        (run([(1, 2), (IDLE, IDLE)]), {"fewest": 30}, "didn't run), and needs one in 30"),
+        (run([(1, 2), (IDLE, IDLE)]), {"fewest": 30}, "1 where 30 are needed (left out: 1 <not counted> as"),
+        (
+            run([(IDLE, IDLE)], running=0),
+            {},
+            "no interval has a rate for cache-misses (1 <not counted> as an event had",
+        ),
+        (run([(1, 2)], pair=("l3_miss", "l3_hit")), {"events": [("l3_miss", "l3_hit")]}, "l3_hit counts hits"),
         (["5010,,cache-misses,100,100.00,,"], {}, "give the output of `perf stat -I 100`"),
         (["miss_rate", "0.1"], {"events": [PAIR]}, "--events is for the output of `perf stat -I`"),
     ],

@@ -9,7 +9,7 @@ Pair = tuple[str, str]  # misses, accesses
 
 # The name of an event that counts misses, and what its accesses are then called. Branches are not a cache's accesses.
 _NAMES = (
-    (r"(?!branch)([\w-]+-(?:load|store))-misses", r"\1s"),
+    *((r"(?!branch)([\w-]+-(?:load|store))-misses", rf"\1{end}") for end in ("", "s")),
     (r"([\w-]+-prefetch)-misses", r"\1es"),
     *((r"(?!branch)([\w.-]+[-_.])miss(?:es)?", rf"\1{end}") for end in ("references", "reference", "refs", "accesses")),
     (r"(l\d[di]?_(?:cache|tlb))_refill(_rd|_wr)?", r"\1\2"),  # Arm
@@ -32,6 +32,11 @@ def _named(events: Sequence[str], misses: str, accesses: str) -> list[Pair]:
     """perf adds :u for a user without privileges, and a PMU on a hybrid CPU. The user need not repeat those."""
     if misses == accesses:
         raise PerfcastError(f"--events names {misses} twice: write {_OPTION}")
+    if accesses.lower() in (re.sub("miss(es)?", hits, misses.lower()) for hits in ("hit", "hits")):
+        raise PerfcastError(
+            f"{accesses} counts hits, and a miss rate is misses over all accesses: name an event that counts those,"
+            " or give a table whose column accesses is the sum of hits and misses"
+        )
     if misses in events and accesses in events:
         return [(misses, accesses)]
     if not (found := list(_renamed(events, re.escape(misses), accesses.replace("\\", r"\\")))):

@@ -33,8 +33,8 @@ _GROUPED = rf"\d{{1,4}}(?:{_THOUSANDS}\d{{2,4}})*{_THOUSANDS}\d{{3,4}}"
 _DEFAULT_LINE = (
     rf"{_TIME}\s+(?:(?P<place>CPU\d+|{_CPU_SET}(?:\s+\d+)?|\S.*?-\d+)\s+)?"
     rf"(?P<count>{_NO_COUNT}|(?:{_GROUPED}|\d+)(?:[.,]\d\d)?)(?: [A-Za-z]+)?\s+"
-    r"(?P<event>[A-Za-z]\S*(?: \[\w+\])?)(?:\s+(?P<cgroup>[^\s#(]\S*))?"
-    rf"\s*(?:[#(].*?)??(?:\((?P<running>{_PERCENT})%\))?\s*$"
+    r"(?P<event>[A-Za-z]\S*(?: \[\w+\])?)(?:\s+(?P<cgroup>[^\s#(\[]\S*))?"
+    rf"\s*(?:[#(].*?)??(?:[(\[] ?(?P<running>{_PERCENT})%[)\]])?\s*$"  # older versions write [ 5.00%]
 )
 _SEPARATOR = re.compile(rf"\d\.\d{{9}}([^\w<]{{1,4}}).{{1,500}}\1\d+\1{_PERCENT}")
 # perf's JSON is not valid in a locale with decimal commas, nor in every version, so no JSON parser is used.

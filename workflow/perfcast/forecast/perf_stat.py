@@ -139,13 +139,19 @@ def _flaw(candidate: _Candidate, fewest: int) -> str:
         )
     if fates[_ABOVE_ONE] > _MOST_ABOVE_ONE * (measured := fates[_ABOVE_ONE] + fates[_KEPT]):
         return (
-            f"{misses} exceeds {accesses} in {fates[_ABOVE_ONE]:,} of {measured:,} intervals, so it is no share of it:"
-            f" name others with --events or, if they were multiplexed, record with -e '{{{misses},{accesses}}}'"
+            f"{misses} exceeds {accesses} in {fates[_ABOVE_ONE]:,} of {measured:,} intervals, so their ratio is not a"
+            " miss rate: name other events with --events or, if they were multiplexed,"
+            f" record with -e '{{{misses},{accesses}}}'"
+        )
+    if not fates[_KEPT]:
+        return (
+            f"no interval has a rate for {misses} ({_reasons(fates)}):"
+            " record a program that runs, with few enough events that each gets a counter"
         )
     if fates[_KEPT] < fewest:
         rest = f" (left out: {_reasons(fates)})" * bool(fates[1:].any())
         return (
-            f"{misses} has a rate in {fates[_KEPT]:,} intervals{rest}, and needs one in {fewest}:"
+            f"{misses} has too few intervals with a rate, {fates[_KEPT]:,} where {fewest} are needed{rest}:"
             " record for longer, or with a smaller -I"
         )
     return ""
@@ -171,7 +177,9 @@ def _pair_notes(pair: Pair, used: Sequence[_Candidate]) -> list[str]:
     note = f"misses are {pair[0]} and accesses are {pair[1]}: {fates[_KEPT]:,} windows in {len(used):,} series"
     notes = [f"{note}. Intervals left out: {_reasons(fates)}" if fates[1:].any() else note]
     if scaled:
-        notes.append(f"in {scaled:,} of those windows an event had a counter only part of the time, so perf scaled it")
+        notes.append(
+            f"in {scaled:,} of those windows an event had a counter only part of the time, so the rate is an estimate"
+        )
     if capped := sum((each.rates > 1).sum() for each in used):
         notes.append(f"in {capped:,} of those windows misses were up to 1% over accesses, so the rate is taken as 1")
     return notes
@@ -198,7 +206,7 @@ def read(path: Path, named: Sequence[Pair], fewest: int) -> tuple[dict[str, pd.S
             notes += _pair_notes(pair, of_pair)
     notes += [f"series {name} is left out, as {flawed[name]}" for name in list(flawed)[:_MOST_LISTED]]
     if further := list(flawed)[_MOST_LISTED:]:
-        notes.append(f"so are {_listed(further)}")
+        notes.append(f"further series left out: {_listed(further)}")
     if unused := [event for event in events if not any(event in pair for pair in pairs)]:
         notes.append(f"events not used: {_listed(unused)}")
     if overlong := intervals.is_long.sum():
