@@ -3,9 +3,9 @@
 import numpy as np
 from numpy import uint64
 
-from perfcast.cache.jit import inline
 from perfcast.cache.levels import Level
 from perfcast.cache.vectors import bit_length
+from perfcast.system.jit import inline
 
 # The least depth in each bin. The last bin holds only COLD, since no stack is nearly as deep.
 _FLOORS = np.array([*range(8), *(eighths << shift for shift in range(29) for eighths in range(8, 16))])

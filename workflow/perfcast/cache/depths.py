@@ -3,8 +3,8 @@
 import numpy as np
 from numpy import uint32, uint64
 
-from perfcast.cache.jit import kernel
 from perfcast.cache.vectors import lowest_bit, mask_equal
+from perfcast.system.jit import kernel
 
 _CHUNK = 2048  # depths that stay in the host's first-level cache from one limit to the next
 

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint32, uint64
 
-from perfcast.cache.jit import inline, kernel, signed
+from perfcast.system.jit import inline, kernel, signed
 
 MAX_SIZE = 4096  # bytes in one access
 SIZE_SHIFT, KIND_SHIFT, ADDRESS_SHIFT = uint64(6), uint64(15), uint64(16)

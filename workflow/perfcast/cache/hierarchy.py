@@ -11,7 +11,6 @@ from perfcast.cache.arrays import grown
 from perfcast.cache.curves import BINS, bin_of, curves_of, smallest_size
 from perfcast.cache.depths import join
 from perfcast.cache.events import Events, Tally, tallied
-from perfcast.cache.jit import kernel, signed
 from perfcast.cache.levels import CAUSES, DATA_LEVEL, INSTRUCTION_LEVEL, TLB, Level
 from perfcast.cache.numbering import Numbering
 from perfcast.cache.sets import Sets
@@ -21,6 +20,7 @@ from perfcast.cache.thinning import Thinner, Thinning
 from perfcast.cache.vectors import MARKED, WORD, list_at_least, list_marked, prefetch
 from perfcast.cache.visits import BOTH, DATA, INSTR, Stream, Visits
 from perfcast.cache.workers import ANY_ORDER, IN_ORDER, Workers
+from perfcast.system.jit import kernel, signed
 
 PERIODS = 128
 _STREAMS = {INSTRUCTION_LEVEL: INSTR, DATA_LEVEL: DATA, TLB: DATA}

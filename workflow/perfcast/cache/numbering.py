@@ -7,9 +7,9 @@ is its block's, followed by its place in the block, so the hash table is small a
 import numpy as np
 from numpy import uint32, uint64
 
-from perfcast.cache.jit import inline, kernel, signed
 from perfcast.cache.vectors import CACHED_BYTES, popcount, prefetch
 from perfcast.errors import PerfcastError
+from perfcast.system.jit import inline, kernel, signed
 
 _SPREAD = uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio
 _CHUNK = 512

@@ -8,10 +8,10 @@ import numpy as np
 from numpy import int64, uint32, uint64
 
 from perfcast.cache.arrays import aligned_zeros, grown
-from perfcast.cache.jit import inline, kernel, signed
 from perfcast.cache.stack import COLD, restamp
 from perfcast.cache.vectors import CACHED_BYTES, LANES, prefetch, promoter
 from perfcast.cache.visits import Stream
+from perfcast.system.jit import inline, kernel, signed
 
 _BATCH = 512
 _LAST_TICK = 2**32 - 2

@@ -19,7 +19,6 @@ import numpy as np
 from numpy import int16, int64, uint32, uint64
 
 from perfcast.cache.arrays import aligned_zeros, grown
-from perfcast.cache.jit import inline, kernel, signed
 from perfcast.cache.vectors import (
     CACHED_BYTES,
     LANES,
@@ -34,6 +33,7 @@ from perfcast.cache.vectors import (
     prefetch,
 )
 from perfcast.cache.visits import Stream
+from perfcast.system.jit import inline, kernel, signed
 
 COLD = 2**32 - 1  # the depth of a line's first visit
 

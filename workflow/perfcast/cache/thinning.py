@@ -20,9 +20,9 @@ from numpy import int16, int64, uint32, uint64
 
 from perfcast.cache.arrays import aligned_zeros
 from perfcast.cache.events import ADDRESS_SHIFT, IS_FETCH, IS_JOINED, KIND_SHIFT, Events, Parts, further_bytes
-from perfcast.cache.jit import inline, kernel, signed
 from perfcast.cache.vectors import MARKED, WORD, lowest_bit, mask_below, popcount, prefetch
 from perfcast.cache.visits import ACCESSES, BOTH, DATA, INSTR, RANKS, RANKS_IN_KIND, Visits, access_code
+from perfcast.system.jit import inline, kernel, signed
 
 _SLOTS = 1024  # for each kind
 _FEW_WAYS = 3

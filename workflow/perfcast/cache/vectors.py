@@ -9,7 +9,7 @@ from numba.core.cgutils import alloca_once_value, for_range, get_or_insert_funct
 from numba.extending import intrinsic
 from numpy import uint64
 
-from perfcast.cache.jit import inline, kernel
+from perfcast.system.jit import inline, kernel
 
 LANES = 16  # 32-bit values in one line of the host's cache
 WORD = 64  # bits in a mask

@@ -11,8 +11,8 @@ import numpy as np
 from numpy import int64, uint32, uint64
 
 from perfcast.cache.events import IS_FETCH, IS_JOINED, Events, address_of, further_bytes
-from perfcast.cache.jit import inline, kernel, signed
 from perfcast.cache.vectors import LANES, WORD, prefetch, split_by_parity
+from perfcast.system.jit import inline, kernel, signed
 
 INSTR, DATA, BOTH = range(3)  # the streams
 # Rows of Visits.columns. The first three of each stream make a Stream.

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfcast.cache.jit import kernel
 from perfcast.forecast.series import UNKNOWN
+from perfcast.system.jit import kernel
 
 MAX_LAG = 4096
 # Weight of the newest window in each distance between levels. One more compares steps, and one the other series.

@@ -5,9 +5,9 @@ from typing import BinaryIO
 
 import numpy as np
 
-from perfcast.cache.jit import kernel
 from perfcast.cache.levels import FETCH, READ, WRITE
 from perfcast.errors import PerfcastError
+from perfcast.system.jit import kernel
 from perfcast.tracing.formats.reader import Reader, Records
 
 _BATCH = 2**15

@@ -9,8 +9,8 @@ import numpy as np
 from numpy import uint64
 
 from perfcast.cache.events import MAX_SIZE
-from perfcast.cache.jit import inline, kernel
 from perfcast.cache.levels import READ
+from perfcast.system.jit import inline, kernel
 from perfcast.tracing.formats.layout import BASES, DINERO, EXTENDED_DINERO, OPERATIONS, ROLES, Column, Layout
 from perfcast.tracing.formats.reader import Records
 from perfcast.tracing.formats.text import (

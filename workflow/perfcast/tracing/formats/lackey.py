@@ -5,9 +5,9 @@ import re
 import numpy as np
 
 from perfcast.cache.events import MAX_SIZE
-from perfcast.cache.jit import kernel
 from perfcast.cache.levels import FETCH, READ, WRITE
 from perfcast.errors import PerfcastError
+from perfcast.system.jit import kernel
 from perfcast.tracing.formats.reader import Records
 from perfcast.tracing.formats.text import (
     NEWLINE,

@@ -8,8 +8,8 @@ from typing import BinaryIO
 import numpy as np
 from numpy import uint64
 
-from perfcast.cache.jit import inline
 from perfcast.errors import PerfcastError
+from perfcast.system.jit import inline
 from perfcast.tracing.formats.reader import Reader, Records
 
 _BLOCK_BYTES = 2**21  # also the limit on a line's length

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,13 @@ signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
 
 @cache
-def _cache_folder() -> str:
-    """Named after every file with kernels, as numba notices edits to a kernel's own file only.
+def _cache_folder(package: str) -> str:
+    """Named after every file that the package's kernels may call into, as numba notices edits to their own only.
 
     It is named after the CPU too, so that unlike nodes which share a home folder never race for one index.
     """
     digest = hashlib.sha256(f"{binding.get_host_cpu_features().flatten()} {config.BOUNDSCHECK}".encode())
-    for path in sorted([*PACKAGE.glob("cache/*.py"), *PACKAGE.glob("tracing/**/*.py")]):
+    for path in sorted({Path(__file__), *PACKAGE.glob("cache/*.py"), *(PACKAGE / package).rglob("*.py")}):
         digest.update(path.read_bytes())
     return str(build_folder() / f"numba-{digest.hexdigest()[:16]}")
 
@@ -39,12 +40,17 @@ class _QuickCache(FunctionCache):
             return self._load_overload(sig, target_context)
 
 
-def kernel(function: Callable[..., Any]) -> Any:
+def kernel(function: Callable[..., Any], **options: Any) -> Any:
     """Compile a function that may run on any thread, and keep it for later processes."""
-    users, config.CACHE_DIR = config.CACHE_DIR, _cache_folder()
+    users, config.CACHE_DIR = config.CACHE_DIR, _cache_folder(function.__module__.split(".")[1])
     try:
-        compiled = njit(function, nogil=True, **_OPTIONS)
+        compiled = njit(function, nogil=True, **_OPTIONS, **options)
         compiled._cache = _QuickCache(function)
         return compiled
     finally:
         config.CACHE_DIR = users
+
+
+def float_kernel(function: Callable[..., Any]) -> Any:
+    """A kernel that may add in any order, which lets its sums vectorise. It must never meet a NaN."""
+    return kernel(function, fastmath={"reassoc", "contract", "nnan", "nsz"})
