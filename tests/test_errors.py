@@ -53,7 +53,9 @@ def test_a_full_disk(tmp_path, command, kibibytes):
 def saved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved")
     write_all(folder)
-    select(write_timings(folder / "t.csv", sizes=range(1, 200, 2)), folder / "selector", SelectorSettings(trees=9))
+    timings = write_timings(folder / "t.csv", sizes=range(1, 200, 2))
+    for model in ("auto", "forest", "svm"):
+        select(timings, folder / f"selector-{model}", SelectorSettings(model=model, trees=9))
     settings = ForecastSettings.parse({"models": "mixer", "mixer": {"steps": 1}, "horizon": 1})
     forecast([folder / "rates.csv"], folder / "scores", settings=settings)
     return folder
@@ -62,13 +64,16 @@ def saved(tmp_path_factory):
 @pytest.mark.parametrize(
     "name",
     [
-        *(f"selector/model/{name}" for name in ("selector.json", "forest.safetensors", "pairwise/0-1.libsvm")),
+        *(f"selector-auto/model/{name}" for name in ("selector.json", "kernel_ridge.safetensors", "tree.json")),
+        *("selector-forest/model/forest.safetensors", "selector-svm/model/pairwise/0-1.libsvm"),
         *(f"scores/forecaster/{name}" for name in ("model.json", "weights.safetensors")),
     ],
 )
 def test_a_saved_model_that_is_cut_short(saved, tmp_path, in_process, name):
     shutil.copytree(saved, tmp_path, dirs_exist_ok=True)
-    command = ("choose", "selector", "n=5") if name.startswith("selector") else ("predict", "scores", "rates.csv")
+    folder = name.partition("/")[0]
+    command = ("predict", folder, "rates.csv") if folder == "scores" else ("choose", folder, "n=5")
+    command = ("export", folder, "-o", "pick.h") if name.endswith("tree.json") else command
     whole = (tmp_path / name).read_bytes()
     for length in np.linspace(0, len(whole) - 2, 25).astype(int):
         (tmp_path / name).write_bytes(whole[:length])
@@ -128,7 +133,8 @@ def hundred(tmp_path):
 @pytest.mark.usefixtures("hundred")
 def test_a_hundred_algorithms_need_no_model_for_each_pair(tmp_path):
     metrics = select(tmp_path / "t.csv", tmp_path / "out", SelectorSettings(trees=40))
-    assert (metrics["model"]["model"], metrics["worthwhile"]) == ("forest", True)
+    assert metrics["worthwhile"]
+    assert not (tmp_path / "out/model/pairwise").exists()
 
 
 @pytest.mark.usefixtures("hundred")

@@ -12,6 +12,7 @@ from perfcast.gemm.portfolio import FEATURES
 from perfcast.selection.problem import Problem
 from perfcast.selection.settings import SelectorSettings
 from perfcast.selection.training import train
+from stored_tree import inputs, walk
 
 SHAPES = 400
 MACHINE = {"cpu": "made up", "cpu_fields": {}}
@@ -34,9 +35,9 @@ def choices(monkeypatch, tmp_path):
         monkeypatch.setattr(decision, "read_facts", lambda _: {"set_up": set_up, "machine": MACHINE})
         decision.compile_decision(["float64"], [tmp_path], [tmp_path / "selector"], 0, tmp_path / "decision.json")
         stored = json.loads((tmp_path / "decision.json").read_text())["float64"]
-        cubes = decision.inputs(pd.DataFrame([[size] * 3 + [0, 0] for size in (20, 70, 1000)], columns=FEATURES))
+        cubes = inputs(pd.DataFrame([[size] * 3 + [0, 0] for size in (20, 70, 1000)], columns=FEATURES))
         trees = {"tree": stored["tree"], **stored["beside"]}
-        return {name: [decision.walk(tree, cube) for cube in cubes] for name, tree in trees.items()}
+        return {name: [walk(tree, cube) for cube in cubes] for name, tree in trees.items()}
 
     return run
 

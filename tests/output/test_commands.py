@@ -169,7 +169,13 @@ def test_an_earlier_forecaster_is_gone(tmp_path, in_process):
 def test_so_is_a_report_on_an_earlier_selector_but_not_a_selector_under_a_report(tmp_path, in_process):
     in_process(*COMMANDS["select"])
     select("timings.csv", "out")
-    assert {path.name for path in tmp_path.glob("out/[!.]*")} == {"metrics.json", "predictions.parquet", "model"}
+    assert {path.name for path in tmp_path.glob("out/[!.]*")} == {
+        "metrics.json",
+        "predictions.parquet",
+        "model",
+        "pick.h",
+        "pick.py",
+    }
     in_process(*COMMANDS["select"])
     in_process(*COMMANDS["report"])
     assert not list(tmp_path.glob("out/figures/selector-*"))

@@ -14,12 +14,12 @@ import yaml
 from libsvm import svmutil
 
 from perfcast.command_study.timing import CommandSubject
-from perfcast.gemm.decision import inputs, walk
 from perfcast.gemm.library import GemmLibrary
 from perfcast.layout import ROOT
 from perfcast.results.config import Config
 from perfcast.selection.selector import Selector
 from perfcast.tables import read_facts
+from stored_tree import inputs, walk
 from working_folder import CONFIG, ODD_NAME, WorkingFolder
 
 

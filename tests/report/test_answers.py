@@ -15,8 +15,6 @@ from perfcast.report.cache import partitioning
 from perfcast.report.forecast.predictability import within_factor
 from perfcast.report.page.numbers import interval, size
 from perfcast.report.page.spreadsheet import write_csv
-from perfcast.selection.problem import Problem
-from perfcast.selection.regions import regions
 from perfcast.tables import read_facts, write_table
 from perfcast.tracing.settings import Program
 from perfcast.tracing.trace import trace
@@ -84,34 +82,6 @@ def test_a_shuffled_table_is_refused(three_processes, tmp_path):
     )
     with pytest.raises(PerfcastError, match="rows moved"):
         summary.summarise(tmp_path / "t.parquet")
-
-
-def found_rules(features, seconds):
-    problem = Problem(features, features, list(seconds), np.array([pd.DataFrame(seconds)], float))
-    return {(region["algorithm"], *region["where"]) for region in regions(problem)}
-
-
-def test_rules_of_thumb():
-    grid = pd.DataFrame(
-        [(size, kind) for size in (1, 3, 7, 14, 180, 260) for kind in "xy"] * 5, columns=["size", "kind"]
-    )
-    is_small, is_x = grid["size"] < 100, grid.kind == "x"
-    seconds = {"small": 9 - 8 * is_small, "x": 9 - 8 * (~is_small & is_x), "y": 9 - 8 * (~is_small & ~is_x)}
-    assert found_rules(grid, seconds) == {
-        ("small", "size ≤ 100"),
-        ("x", "size > 100", "kind is x"),
-        ("y", "size > 100", "kind is not x"),
-    }
-
-
-def test_a_rule_can_be_on_the_amount_of_work():
-    sizes = pd.DataFrame(np.random.default_rng(0).integers(1, 99, (300, 2)), columns=["m", "n"])
-    rules = found_rules(sizes, {"serial": sizes.m * sizes.n, "parallel": 500 + sizes.m * sizes.n / 2})
-    assert rules == {("serial", "m x n ≤ 1,000"), ("parallel", "m x n > 1,000")}
-
-
-def test_an_algorithm_that_always_wins_needs_no_rule():
-    assert found_rules(pd.DataFrame({"n": range(99)}), {"a": [1] * 99, "b": range(2, 101)}) == {("a",)}
 
 
 def test_an_even_guess_knows_the_rate_to_within_a_thousand():

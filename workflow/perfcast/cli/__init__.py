@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from perfcast import __version__
-from perfcast.cli import folders, forecasting, profiling, reporting, selecting, sites
+from perfcast.cli import exporting, folders, forecasting, profiling, reporting, selecting, sites
 from perfcast.cli.parser import Parser
 from perfcast.errors import reported
 
@@ -21,7 +21,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     )
     parser.add_argument("--version", action="version", version=f"perfcast {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for group in (sites, profiling, forecasting, selecting, reporting, folders):
+    for group in (sites, profiling, forecasting, selecting, exporting, reporting, folders):
         group.register(commands)
     return parser.parse_args(arguments)
 

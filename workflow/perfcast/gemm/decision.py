@@ -9,19 +9,23 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.tree import DecisionTreeRegressor
 
 from perfcast.gemm.libraries import FALLBACK, FALLBACKS, Algorithm, is_usable, most_threads
 from perfcast.gemm.portfolio import FEATURES
 from perfcast.output.files import write_json
+from perfcast.selection import rule_tree
+from perfcast.selection.distilling import distil
+from perfcast.selection.encoding import Term
 from perfcast.selection.problem import Problem, regrets
 from perfcast.selection.selector import Selector
 from perfcast.selection.sources import read_problem
 from perfcast.tables import read_facts
 
-_SAMPLES = 60_000
-_MOST_LEAVES, _MOST_LEVELS = 1000, 14
-_HOPELESS = 0.75  # quantile of the scores' excess over the best, above which all look alike
+_SAMPLES = 40_000
+# Nobody reads these trees, so they may be larger and closer to the selector than an exported one.
+_TOLERANCE, _MOST_LEAVES = 0.001, 400
+# In the order of kernels/library/dispatch.c. Products let the trees follow a shape beyond their range.
+_INPUTS = [*(Term((name,)) for name in FEATURES), *(Term(tuple(sizes)) for sizes in ("mk", "mn", "kn", "mkn"))]
 # A loop over one product doesn't show all that an algorithm costs a program. The private OpenBLAS takes milliseconds
 # to load, and the fallback may be an older build than the one that was timed. So each must be this much faster.
 _HANDICAPS = {"openblas": 0.08, FALLBACK: 0.04}
@@ -29,21 +33,17 @@ _HANDICAPS = {"openblas": 0.08, FALLBACK: 0.04}
 # them. Below the second, the caller often works alone on a program's fresh operands, and CARMA's cuts only slow it.
 _LEAST_SHARED_WORK, _LEAST_CARMA_WORK = 1e5, 1e6
 
-# A tree is an algorithm's name, or [input, threshold, tree if at most the threshold, tree if above].
-Tree = str | list[Any]
+# A stored tree is an algorithm's name, or [input, threshold, tree if at most the threshold, tree if above].
+StoredTree = str | list[Any]
 
 
-def inputs(shapes: pd.DataFrame) -> np.ndarray:
-    """In the order of kernels/library/dispatch.c. Products let the trees follow a shape beyond their range."""
-    m, k, n, a, b = shapes[list(FEATURES)].to_numpy(np.float32).T
-    return np.stack([m, k, n, a, b, m * k, m * n, k * n, m * k * n], axis=1)
-
-
-def walk(tree: Tree, values: np.ndarray) -> str:
-    while not isinstance(tree, str):
-        place, threshold, low, high = tree
-        tree = low if values[place] <= threshold else high
-    return tree
+def _stored(tree: rule_tree.Tree, names: pd.Index) -> StoredTree:
+    if not isinstance(tree, rule_tree.Branch):
+        return names[tree]
+    assert isinstance(tree.question, rule_tree.Comparison)
+    assert tree.question.relation == "<="  # as no value is unknown
+    threshold = float(np.float32(tree.question.limit))
+    return [_INPUTS.index(tree.question.term), threshold, _stored(tree.yes, names), _stored(tree.no, names)]
 
 
 def _sample(trained_on: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -57,27 +57,14 @@ def _sample(trained_on: pd.DataFrame, seed: int) -> pd.DataFrame:
     return pd.concat([trained_on, near, spread])
 
 
-def _distil(values: np.ndarray, scores: pd.DataFrame, seed: int) -> Tree:
-    excess = scores.to_numpy() - scores.to_numpy().min(axis=1, keepdims=True)
-    # The square root spends splits on who is best, and not on how bad the others are.
-    targets = np.sqrt(np.minimum(excess, np.quantile(excess, _HOPELESS) or np.inf))
-    fitted = DecisionTreeRegressor(max_leaf_nodes=_MOST_LEAVES, max_depth=_MOST_LEVELS, random_state=seed)
-    nodes = fitted.fit(values, targets).tree_
-    best = pd.DataFrame(excess, columns=scores.columns).groupby(fitted.apply(values)).mean().idxmin(axis=1)
-
-    def subtree(node: int) -> Tree:
-        if nodes.children_left[node] < 0:
-            return best[node]
-        low, high = subtree(nodes.children_left[node]), subtree(nodes.children_right[node])
-        return low if low == high else [int(nodes.feature[node]), float(np.float32(nodes.threshold[node])), low, high]
-
-    return subtree(0)
+def _distil(shapes: pd.DataFrame, losses: pd.DataFrame) -> rule_tree.Tree:
+    return distil(shapes, losses.to_numpy(), _INPUTS, {}, _TOLERANCE, _MOST_LEAVES)[0]
 
 
-def _scores_a_regret(selector: Selector, problem: Problem) -> float:
-    """A selector's scores have no unit. This is about how much they rise for an algorithm that loses all its speed."""
+def _loss_per_score(selector: Selector, problem: Problem) -> float:
+    """About the share of its speed that an algorithm loses for each unit of score, whatever the selector's model."""
     scores, regret = selector.scores(problem.features), regrets(problem.seconds(), "relative")
-    return float(np.sqrt(scores.var(axis=1).mean() / np.nanvar(regret, axis=1).mean())) or 1.0
+    return float(np.sqrt(np.nanvar(regret, axis=1).mean() / (scores.var(axis=1).mean() or 1))) or 1.0
 
 
 def _handicap(algorithm: Algorithm, work: np.ndarray) -> np.ndarray:
@@ -94,39 +81,40 @@ def _compile_one(timings: Path, model: Path, seed: int) -> dict[str, Any]:
     usable = [name for name, algorithm in algorithms.items() if is_usable(algorithm)] or list(algorithms)
 
     training, test = (problem.take(np.flatnonzero(problem.folds == fold)) for fold in (-1, 0))
-    unit = _scores_a_regret(selector, training)
+    unit = _loss_per_score(selector, training)
 
     def scores(shapes: pd.DataFrame) -> pd.DataFrame:
-        return pd.DataFrame(selector.scores(shapes) / unit, columns=selector.algorithms)
+        return pd.DataFrame(unit * selector.scores(shapes), columns=selector.algorithms)
 
-    def in_programs(scored: pd.DataFrame, values: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame({name: scored[name] + _handicap(algorithms[name], values[:, -1]) for name in usable})
+    def in_programs(scored: pd.DataFrame, shapes: pd.DataFrame) -> pd.DataFrame:
+        work = _INPUTS[-1].values(shapes)
+        return pd.DataFrame({name: scored[name] + _handicap(algorithms[name], work) for name in usable})
 
     shapes = _sample(training.features[list(FEATURES)], seed)
-    values, sampled = inputs(shapes), scores(shapes)
-    ours = in_programs(sampled, values)
+    sampled = scores(shapes)
+    ours = in_programs(sampled, shapes)
     all_threads = most_threads(algorithms.values())
     as_called = {
         algorithm.library: sampled[name] + _HANDICAPS[FALLBACK]
         for name, algorithm in algorithms.items()
         if algorithm.library in FALLBACKS and algorithm == (algorithm.library, all_threads[algorithm.library], 0)
     }
-    tree = _distil(values, ours, seed)
-    beside = {blas: _distil(values, ours.assign(**{FALLBACK: its}), seed) for blas, its in as_called.items()}
+    tree = _distil(shapes, ours)
+    beside = {blas: _distil(shapes, ours.assign(**{FALLBACK: its})) for blas, its in as_called.items()}
 
     log_seconds, tested = np.log(test.runs).mean(axis=0), scores(test.features)
 
     def mean_log(choices: Any) -> float:
         return log_seconds[np.arange(len(log_seconds)), pd.Index(test.algorithms).get_indexer(choices)].mean()
 
-    compiled = mean_log([walk(tree, shape) for shape in inputs(test.features)])
-    modelled = mean_log(in_programs(tested, inputs(test.features)).idxmin(axis=1))
+    compiled = mean_log(ours.columns[rule_tree.choices(tree, test.features)])
+    modelled = mean_log(in_programs(tested, test.features).idxmin(axis=1))
     return {
         "algorithms": {name: algorithms[name]._asdict() for name in usable},
         "openblas": set_up["libraries"].get("openblas", ""),
         "tiled": set_up.get("tiled_instructions", ""),
-        "tree": tree,
-        "beside": beside,
+        "tree": _stored(tree, ours.columns),
+        "beside": {blas: _stored(each, pd.Index([*usable, FALLBACK])) for blas, each in beside.items()},
         "loss_to_model": 1 - float(np.exp(modelled - compiled)),
         "loss_to_model_with_every_algorithm": 1 - float(np.exp(mean_log(tested.idxmin(axis=1)) - compiled)),
         "machine": {key: facts["machine"][key] for key in ("cpu", "cpu_fields")},

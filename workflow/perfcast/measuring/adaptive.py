@@ -16,7 +16,8 @@ from perfcast.measuring.journal import Entry, Journal
 from perfcast.measuring.settings import Instance, Sampler
 from perfcast.measuring.trials import Subject, Trials, measure
 from perfcast.selection.encoding import Encoding
-from perfcast.selection.forest import Forest, fill_missing, grow
+from perfcast.selection.forest import grow
+from perfcast.selection.gaps import fill_missing
 from perfcast.selection.problem import penalised, regrets
 from perfcast.system.progress import Progress
 
@@ -52,12 +53,14 @@ def _next_batch(
     seen, unseen = encoding(known), encoding(pool)
     seconds = np.array([[min(entry.trials.get(name, [np.nan])) for name in names] for entry in entries])
     regret = regrets(fill_missing(seen, penalised(seconds, "relative"), 0), "relative")
-    by_tree = Forest.fit(seen, [regret], _TREES, 1, 0).by_tree(unseen)
+    by_tree = grow(seen, regret - regret.mean(axis=1, keepdims=True), _TREES, 0).forest.by_tree(unseen)
     by_tree -= by_tree.min(axis=2, keepdims=True)
-    expected = by_tree.mean(axis=0)
+    expected = by_tree.mean(axis=0, dtype=float)
 
     trial_cost = [np.log(entry.spent / sum(map(len, entry.trials.values()))) for entry in entries]
-    cost = np.exp(grow(seen, np.array(trial_cost), _TREES // 2, 3, 0).predict(unseen))
+    cost = np.exp(
+        grow(seen, np.array(trial_cost)[:, None], _TREES // 2, 0, leaf=3).forest.scores(unseen)[:, 0].astype(float)
+    )
     # The floor keeps some trials for places where the forest is sure, and may be wrong.
     worth = (expected.min(axis=1) + 0.2 * expected.min(axis=1).mean() + 1e-9) / np.sqrt(cost)
     size = min(len(pool), max(settings.batch, int(_GROWTH * len(entries))))
@@ -73,6 +76,8 @@ def adaptive(subject: Subject, instances: Sequence[Instance], settings: Sampler,
     done = {tuple(entry.instance.values()) for entry in journal.entries}
     pool = pd.DataFrame(instances)[[tuple(instance.values()) not in done for instance in instances]]
     spent = sum(entry.spent for entry in journal.entries)
+    # The forest's loops are compiled on their first use, which mustn't come out of the budget.
+    grow(np.zeros((1, 1), np.float32), np.zeros((1, 1)), 1, 0).forest.scores(np.zeros((1, 1), np.float32))
     with Progress() as progress:
         while len(pool) and spent < settings.budget_seconds:
             count, start = len(journal.entries), time.perf_counter()

@@ -1,5 +1,6 @@
 """The model for a sweep: each line is cut into stretches, in each of which one algorithm is chosen."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 from typing import Any, NamedTuple
@@ -7,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from perfcast.selection.encoding import Term
+from perfcast.selection.rule_tree import Comparison, HasLabel, Tree, branch, choices
 from perfcast.selection.sweep import Sweep, residuals
 
 _STANDARD_ERRORS = 3  # by which a stretch's algorithm must beat its neighbour's
@@ -42,21 +45,59 @@ class Crossovers:
 
     def scores(self, features: pd.DataFrame, if_unknown: list[float]) -> np.ndarray:
         """An instance is on the line with its labels and the nearest numbers."""
-        values, scores = features[self.sweep.feature].to_numpy(float), np.tile(if_unknown, (len(features), 1)) * 1.0
-        nearest = np.full(len(features), np.inf)
-        for line in self.lines:
-            distances = sum(map(_distances, (features[name] for name in self.sweep.by), line.settings), 0 * values)
-            is_nearer = distances < nearest  # which an unknown value never is
-            nearest[is_nearer] = distances[is_nearer]
-            scores[is_nearer] = np.array(line.mean_costs)[np.searchsorted(line.limits, values[is_nearer])]
-        return scores
+        features = features[[self.sweep.feature, *self.sweep.by]].copy()
+        for place, name in enumerate(self.sweep.by):
+            if isinstance(self.lines[0].settings[place], str):
+                features[name] = _as_spelt(features[name], [line.settings[place] for line in self.lines])
+        stretches = [if_unknown, *(stretch for line in self.lines for stretch in line.mean_costs)]
+        places = choices(self._tree(stretches.index, 0), features)
+        return np.array(stretches, float)[np.where(features.isna().any(axis=1), 0, places)]
+
+    def tree(self, if_unknown: int) -> Tree:
+        """The same choices as a tree, which they are small enough to be as they stand."""
+        return self._tree(lambda mean_costs: int(np.argmin(mean_costs)), if_unknown)
+
+    def _tree(self, leaf: Callable[[list[float]], int], if_unknown: int) -> Tree:
+        # Labels come first, as no line stands in for another label's.
+        order = sorted(range(len(self.sweep.by)), key=lambda place: not isinstance(self.lines[0].settings[place], str))
+
+        def subtree(lines: list[Line], places: list[int]) -> Tree:
+            if not places:
+                return _steps(self.sweep.feature, lines[0].limits, [*map(leaf, lines[0].mean_costs)])
+            name, settings = self.sweep.by[places[0]], sorted({line.settings[places[0]] for line in lines})
+            trees = [
+                subtree([line for line in lines if line.settings[places[0]] == each], places[1:]) for each in settings
+            ]
+            if not isinstance(settings[0], str):
+                return _steps(name, [_halfway(*pair) for pair in pairwise(settings)], trees)
+            tree: Tree = if_unknown
+            for label, with_label in zip(settings[::-1], trees[::-1], strict=True):
+                tree = branch(HasLabel(name, label), with_label, tree)
+            return tree
+
+        return subtree(self.lines, order)
 
 
-def _distances(column: pd.Series, setting: Any) -> np.ndarray:
-    if not isinstance(setting, str):
-        return np.abs(np.arcsinh(column.to_numpy(float)) - np.arcsinh(setting))  # like a log, but for any number
+def _as_spelt(column: pd.Series, labels: list[str]) -> pd.Series:
+    """Case is ignored, unless it tells two labels apart."""
     text = column.astype("str")
-    return np.select([text == setting, text.str.casefold() == setting.casefold()], [0, 1e-9], np.inf)
+    return text.where(text.isin(labels), text.str.casefold().map({label.casefold(): label for label in labels[::-1]}))
+
+
+def _steps(feature: str, limits: list[float], trees: list[Tree]) -> Tree:
+    """One tree up to each limit, and the last above them all."""
+    if not limits:
+        return trees[0]
+    return branch(Comparison(Term((feature,)), "<=", limits[0]), trees[0], _steps(feature, limits[1:], trees[1:]))
+
+
+def _halfway(low: float, high: float) -> float:
+    return _rounded(np.sinh((np.arcsinh(low) + np.arcsinh(high)) / 2), low, high)  # like a log, but for any number
+
+
+def _rounded(limit: float, low: float, high: float) -> float:
+    """With two digits, or as many more as keep it from `low` and below `high`."""
+    return next((near for digits in range(2, 18) if low <= (near := float(f"{limit:.{digits}g}")) < high), float(low))
 
 
 def _fit_line(settings: list[Any], values: np.ndarray, logs: np.ndarray) -> Line:
@@ -108,4 +149,4 @@ def _crossing(ends: np.ndarray, log_ratios: np.ndarray) -> float:
     share = log_ratios[0] / (log_ratios[0] - log_ratios[1]) if log_ratios[0] <= 0 < log_ratios[1] else 0.5
     low, high = ends
     crossing = low * (high / low) ** share if low > 0 else low + share * (high - low)
-    return float(np.clip(crossing, low, np.nextafter(high, low)))
+    return _rounded(np.clip(crossing, low, np.nextafter(high, low)), low, high)

@@ -26,7 +26,7 @@ def _scored_runs(problem: Problem, chosen: np.ndarray) -> list[np.ndarray]:
     runs = [problem.seconds(run) for run in ((0, 1) if is_repeated else (None,))]
     if not np.isnan(runs[0]).any():
         return runs
-    from perfcast.selection.forest import completed  # scikit-learn takes a second to import
+    from perfcast.selection.gaps import completed  # numba is slow to import
 
     encoded = Encoding.fit(problem.features)(problem.features)
     is_untimed_choice = np.isnan(runs[0]) & (np.arange(len(problem.algorithms)) == chosen[:, None])
@@ -80,6 +80,7 @@ def evaluate(problem: Problem, chosen: np.ndarray, seed: int, design: Design | N
     """`chosen` gives an algorithm for each instance, from training data alone."""
     design, runs, numbers = design or Design(), _scored_runs(problem, chosen), range(len(problem.algorithms))
     rows, is_relative, is_repeated = np.arange(len(chosen)), problem.objective == "relative", len(runs) == 2
+    quality = problem.quality  # its zero is arbitrary, so gains and losses are differences in its own unit
     # Plain strings can't clash with algorithms' numbers.
     policies: dict[Any, list[np.ndarray]] = {"selector": [chosen] * len(runs)}
     policies["oracle"] = [run.argmin(axis=1) for run in runs]
@@ -93,7 +94,7 @@ def evaluate(problem: Problem, chosen: np.ndarray, seed: int, design: Design | N
     def gain_over(rival: int) -> Uncertain:
         def gain(mean: Means) -> np.ndarray:
             theirs, ours = mean["cost", rival], mean["cost", "selector"]
-            return np.expm1(theirs - ours) if is_relative else theirs / ours - 1
+            return theirs - ours if quality else np.expm1(theirs - ours) if is_relative else theirs / ours - 1
 
         if (chosen == rival).all():
             return Uncertain(0.0, lambda _: (0.0, 0.0))
@@ -105,7 +106,9 @@ def evaluate(problem: Problem, chosen: np.ndarray, seed: int, design: Design | N
         return gain_along_sweep(problem.features, each, chosen, rival, found.value, not is_relative, design)
 
     def loss(policy: object) -> Estimate:
-        found = bootstrap.of(lambda mean: mean["regret", policy] / (1 if is_relative else mean["cost", policy]))
+        found = bootstrap.of(
+            lambda mean: mean["regret", policy] / (1 if is_relative or quality else mean["cost", policy])
+        )
         return found and found.estimate()
 
     def gap_closed(oracle: str) -> Estimate:
@@ -124,15 +127,22 @@ def evaluate(problem: Problem, chosen: np.ndarray, seed: int, design: Design | N
     is_enough = independent >= (_FEWEST_IN_SWEEP if design.sweep else _FEWEST_FOR_VERDICT)
     timed = {"selector": policies["selector"], "single_best": policies[single_best]}
     timed |= {name: policies[name] for name in ("oracle", "repeat_oracle") if name in policies}
+    means = {
+        name: float(np.mean([run[rows, choice] for run, choice in zip(runs, choices, strict=True)]))
+        for name, choices in timed.items()
+    }
     return {
         "objective": problem.objective,
         "held_out_instances": len(rows),
         "failed_runs": int(np.isinf(measured).sum()),
         "unmeasured_cells": int(np.isnan(measured).sum()),
         "unmeasured_choices": int(np.isnan(measured[rows, chosen]).sum()),
-        "mean_seconds": {
-            name: float(np.mean([run[rows, choice] for run, choice in zip(runs, choices, strict=True)]))
-            for name, choices in timed.items()
+        "mean_seconds": None if quality else means,
+        "quality": quality
+        and {
+            "measure": quality.measure,
+            "is_maximized": quality.is_maximized,
+            "means": {name: quality.of_shortfall(mean) for name, mean in means.items()},
         },
         "single_best": problem.algorithms[single_best],
         "timed_on_part_of_the_range": [problem.algorithms[number] for number in numbers if number not in rivals],
@@ -152,5 +162,5 @@ def evaluate(problem: Problem, chosen: np.ndarray, seed: int, design: Design | N
         },
         "distinct_instances": independent,
         "has_enough_instances": is_enough,
-        "worthwhile": is_enough and gain["low"] > 0 and gain["value"] >= _WORTHWHILE_GAIN,
+        "worthwhile": is_enough and gain["low"] > 0 and (bool(quality) or gain["value"] >= _WORTHWHILE_GAIN),
     }

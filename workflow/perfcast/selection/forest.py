@@ -1,98 +1,141 @@
-"""Extremely randomised trees that predict every algorithm's regret at once, kept as plain arrays."""
+"""A forest that predicts a value for every algorithm at once, kept as plain arrays."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from safetensors.numpy import load, save
-from sklearn.ensemble import ExtraTreesRegressor
-from sklearn.tree._tree import NODE_DTYPE, Tree
 
-from perfcast.errors import PerfcastError
+from perfcast.selection.extra_trees import LEAF, STEPS, Nodes, Workspace, grow_tree, link_children, summed
 
-_MOST_LEAVES = 4000  # in a tree, which bounds a model's size
-_BEYOND = 1.001  # so that a tie goes to an algorithm that was timed
-_FIELDS = ("left_child", "right_child", "feature", "threshold")
-
-
-def grow(encoded: np.ndarray, targets: np.ndarray, trees: int, leaf: int, seed: int) -> ExtraTreesRegressor:
-    share = max(1 / 3, min(1.0, 5 / encoded.shape[1]))
-    leaf = max(leaf, len(encoded) // _MOST_LEAVES)
-    return ExtraTreesRegressor(trees, min_samples_leaf=leaf, max_features=share, random_state=seed).fit(
-        encoded, targets
-    )
-
-
-def fill_missing(encoded: np.ndarray, seconds: np.ndarray, seed: int) -> np.ndarray:
-    """Estimate unmeasured times from like instances. An estimate never beats the instance's best measured time."""
-    best = np.fmin.reduce(seconds, axis=1, keepdims=True)
-    slowdown = np.log(seconds / best)
-    for column in slowdown.T:
-        known = ~np.isnan(column)
-        if not known.any():
-            column[:] = np.nanmax(slowdown)
-        elif not known.all():
-            column[~known] = grow(encoded[known], column[known], 20, 2, seed).predict(encoded[~known])
-    return np.where(np.isnan(seconds), best * np.exp(slowdown), seconds)
-
-
-def completed(encoded: np.ndarray, seconds: np.ndarray, seed: int) -> np.ndarray:
-    """As `fill_missing`, but an algorithm counts as the slowest beyond the range in which it was timed.
-
-    People stop timing an algorithm where it becomes too slow, or can't run.
-    """
-    filled, slowest = fill_missing(encoded, seconds, seed), np.nanmax(seconds, axis=1)
-    for algorithm in np.flatnonzero(np.isnan(seconds).any(axis=0)):
-        timed = encoded[~np.isnan(seconds[:, algorithm])]
-        is_beyond = ((encoded < timed.min(0, initial=np.inf)) | (encoded > timed.max(0, initial=-np.inf))).any(axis=1)
-        filled[is_beyond, algorithm] = np.maximum(filled[:, algorithm], _BEYOND * slowest)[is_beyond]
-    return filled
+# These bound a stored forest. A large table gets larger leaves, and then fewer trees.
+_MOST_LEAVES, _MOST_BYTES, _FEWEST_TREES = 2500, 4e6, 24
+_BYTES_A_LEAF = 8  # with its parent, and without its values
+_MOST_HELD_OUT = 6000
 
 
 @dataclass(frozen=True)
 class Forest:
-    trees: list[Tree]
-
-    @classmethod
-    def fit(cls, encoded: np.ndarray, targets: Sequence[np.ndarray], trees: int, leaf: int, seed: int) -> "Forest":
-        """The trees are shared among the targets, each of which is brought to the scale of the first."""
-        # Only differences between algorithms decide a choice, so splits are spent on those alone.
-        centred = [target - target.mean(axis=1, keepdims=True) for target in targets]
-        scaled = [target * (centred[0].std() / (target.std() or 1)) for target in centred]
-        each = math.ceil(trees / len(scaled))
-        return cls([tree.tree_ for target in scaled for tree in grow(encoded, target, each, leaf, seed).estimators_])
+    nodes: Nodes
+    roots: np.ndarray
+    values: np.ndarray  # as [row, output]. All leaves that hold just one training instance share its row.
 
     def by_tree(self, encoded: np.ndarray) -> np.ndarray:
-        """Regrets, up to a constant for each instance, as [tree, instance, algorithm]."""
-        return np.stack([tree.predict(encoded)[..., 0] for tree in self.trees])
+        """As [tree, instance, output]."""
+        return np.stack([summed(encoded, self.nodes, root, self.values) for root in self.roots[:, None]])
 
     def scores(self, encoded: np.ndarray) -> np.ndarray:
-        return np.divide(sum(tree.predict(encoded)[..., 0] for tree in self.trees), len(self.trees))
+        return summed(encoded, self.nodes, self.roots, self.values) / len(self.roots)
 
     def save(self, path: Path) -> None:
-        nodes = np.concatenate([tree.__getstate__()["nodes"] for tree in self.trees])
-        arrays = {name: np.ascontiguousarray(nodes[name]) for name in _FIELDS}
-        arrays["regrets"] = np.concatenate([tree.value[..., 0] for tree in self.trees]).astype(np.float32)
-        arrays["nodes"] = np.array([tree.node_count for tree in self.trees])
-        path.write_bytes(save(arrays))  # save_file would make it private, whatever the umask
+        columns, thresholds, links = self.nodes
+        whole_numbers = {
+            "columns": columns - LEAF,
+            "steps": (thresholds[columns != LEAF] * STEPS).astype(int),
+            "rows": links[columns == LEAF],
+        }
+        arrays = {name: each.astype(np.min_scalar_type(each.max(initial=0))) for name, each in whole_numbers.items()}
+        path.write_bytes(save(arrays | {"values": self.values}))  # save_file would ignore the umask
 
     @classmethod
     def load(cls, path: Path, width: int) -> "Forest":
-        arrays, trees, start = load(path.read_bytes()), [], 0
-        for count in arrays["nodes"]:
-            nodes, values = np.zeros(count, NODE_DTYPE), arrays["regrets"][start : start + count, :, None]
-            for name in _FIELDS:
-                nodes[name] = arrays[name][start : start + count]
-            inner = np.flatnonzero(nodes["left_child"] != -1)
-            bounds = {"left_child": (inner + 1, count), "right_child": (inner + 1, count), "feature": (0, width)}
-            if not count or any(
-                ((nodes[n][inner] < low) | (nodes[n][inner] >= top)).any() for n, (low, top) in bounds.items()
-            ):
-                raise PerfcastError(f"{path} is damaged")  # scikit-learn would follow such a node out of bounds
-            tree = Tree(width, np.ones(values.shape[1], np.intp), values.shape[1])
-            tree.__setstate__({"max_depth": 0, "node_count": count, "nodes": nodes, "values": values.astype(float)})
-            trees.append(tree)
-            start += count
-        return cls(trees)
+        arrays = load(path.read_bytes())
+        nodes, values = _version_1(arrays) if "left_child" in arrays else (_unpacked(arrays), arrays["values"])
+        is_leaf, rows = nodes.columns == LEAF, nodes.links[nodes.columns == LEAF]
+        roots = np.empty(max(2 * is_leaf.sum() - len(is_leaf), 0), np.int32)  # a tree has one more leaf than splits
+        # The walk checks no bounds.
+        is_in_bounds = (
+            LEAF <= nodes.columns.min() <= nodes.columns.max() < width and 0 <= rows.min() <= rows.max() < len(values)
+        )
+        if not (is_in_bounds and values.ndim == 2 and link_children(nodes, roots, np.empty_like(nodes.links))):
+            raise ValueError("its trees are broken")
+        return cls(nodes, roots, values.astype(np.float32))
+
+
+def _unpacked(arrays: dict[str, np.ndarray]) -> Nodes:
+    nodes = Nodes.empty(len(arrays["columns"]))
+    nodes.columns[:] = arrays["columns"].astype(np.int32) + LEAF
+    nodes.thresholds[nodes.columns != LEAF] = arrays["steps"] / STEPS
+    nodes.links[nodes.columns == LEAF] = arrays["rows"]
+    return nodes
+
+
+def _version_1(arrays: dict[str, np.ndarray]) -> tuple[Nodes, np.ndarray]:
+    """It stored scikit-learn's nodes, which are in preorder too, with values for each and thresholds in float64."""
+    nodes = Nodes.empty(len(arrays["left_child"]))
+    nodes.columns[:] = np.where(arrays["left_child"] < 0, LEAF, arrays["feature"])
+    nodes.thresholds[:], nodes.links[:] = arrays["threshold"], np.arange(len(nodes.links))
+    np.nextafter(nodes.thresholds, -np.inf, out=nodes.thresholds, where=nodes.thresholds > arrays["threshold"])
+    return nodes, arrays["regrets"]
+
+
+class Grown(NamedTuple):
+    forest: Forest
+    held_out: np.ndarray  # scores of the first instances, from the trees that were grown without them
+    importances: np.ndarray  # of each column
+
+
+def grow(
+    encoded: np.ndarray,
+    targets: np.ndarray,
+    trees: int,
+    seed: int,
+    leaf: int = 1,
+    guides: Sequence[np.ndarray] = (),
+    folds: int = 1,
+) -> Grown:
+    """Leaves hold the mean of `targets`. The trees take turns to choose their splits by those, and by each guide.
+
+    With several `folds`, each tree is grown without one of them.
+    """
+    (count, width), outputs, rng = encoded.shape, targets.shape[1], np.random.default_rng(seed)
+    leaf = max(leaf, math.ceil(count * (1 - 1 / folds or 1) / _MOST_LEAVES))
+    tree_bytes = count * (1 - 1 / folds or 1) / leaf * (_BYTES_A_LEAF + (leaf > 1) * 4 * outputs)
+    rounds = math.ceil(min(trees, max(_MOST_BYTES / tree_bytes, _FEWEST_TREES)) / folds)
+    scaled = [np.ascontiguousarray((each - each.mean()) / (each.std() or 1), np.float32) for each in (targets, *guides)]
+    by_column, space = np.ascontiguousarray(encoded.T), Workspace.of(count, width, outputs, seed)
+    scratch, tries, targets = (
+        Nodes.empty(2 * count),
+        max(width // 3, min(width, 5)),
+        np.ascontiguousarray(targets, np.float32),
+    )
+    parts, values, held_out = [], [targets], np.zeros((min(count, _MOST_HELD_OUT), outputs))
+    for guide, _ in zip(cycle(scaled), range(rounds)):
+        dealt = rng.permutation(count) % folds
+        for fold in range(folds):
+            rows = np.flatnonzero(dealt != fold).astype(np.int32) if folds > 1 else np.arange(count, dtype=np.int32)
+            size = grow_tree(by_column, guide, rows, tries, leaf, space, scratch)
+            tree = Nodes(*(array[:size].copy() for array in scratch))
+            values.append(_point_leaves_at_values(tree, rows, targets, sum(map(len, values))))
+            parts.append((tree, dealt[: len(held_out)] == fold))
+    forest = _joined([tree for tree, _ in parts], np.concatenate(values))
+    for root, (_, is_out) in zip(forest.roots[:, None], parts if folds > 1 else [], strict=False):
+        held_out[is_out] += summed(encoded[: len(held_out)][is_out], forest.nodes, root, forest.values) / rounds
+    return Grown(forest, held_out, space.gains)
+
+
+def _point_leaves_at_values(tree: Nodes, rows: np.ndarray, targets: np.ndarray, first_new_row: int) -> np.ndarray:
+    """Returns the new rows of values, which are those of the leaves that hold several instances."""
+    starts = tree.links[tree.columns == LEAF]
+    sizes = np.diff(starts, append=len(rows))
+    tree.links[tree.columns == LEAF] = np.where(sizes > 1, first_new_row + np.cumsum(sizes > 1) - 1, rows[starts])
+    several = sizes[sizes > 1]
+    if not len(several):
+        return targets[:0]
+    sums = np.add.reduceat(targets[rows[np.repeat(sizes > 1, sizes)]], np.cumsum(several) - several, dtype=float)
+    return (sums / several[:, None]).astype(np.float32)
+
+
+def _joined(trees: list[Nodes], values: np.ndarray) -> Forest:
+    """With each distinct row of values that is used, once."""
+    nodes, roots = Nodes(*map(np.concatenate, zip(*trees, strict=True))), np.empty(len(trees), np.int32)
+    link_children(nodes, roots, np.empty_like(nodes.links))
+    used, places = np.unique(nodes.links[nodes.columns == LEAF], return_inverse=True)
+    as_bytes = values[used].view(f"V{values.strides[0]}")[:, 0]
+    _, firsts, same = np.unique(as_bytes, return_index=True, return_inverse=True)
+    nodes.links[nodes.columns == LEAF] = same[places]
+    return Forest(nodes, roots, values[used[firsts]])

@@ -1,6 +1,7 @@
 """An algorithm selection problem: instances with features, and what each algorithm costs on each."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,17 @@ MAX_ALGORITHMS = 100
 MAX_FEATURES = 2000
 MAX_INSTANCES = 10**6
 PENALTY = 10  # times the slowest run, for a run that failed
+
+
+class Quality(NamedTuple):
+    """A measure that is no time. A problem's `runs` then hold how far each result falls short of `ideal`."""
+
+    measure: str
+    is_maximized: bool
+    ideal: float  # a little better than the best result, so that every shortfall is above zero, as times are
+
+    def of_shortfall(self, shortfall: float) -> float:
+        return self.ideal - shortfall if self.is_maximized else self.ideal + shortfall
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,7 @@ class Problem:
     is_from_rates: bool = False  # whether the seconds are reciprocals of rates, and so can't be added up
     reading: tuple[str, ...] = ()  # sentences that say what was taken as what, in another tool's file
     measured_on: str | None = None  # the machine, as far as the source describes it
+    quality: Quality | None = None
 
     def __post_init__(self) -> None:
         check_size(len(self.features), len(self.algorithms), self.features.shape[1])

@@ -1,115 +1,74 @@
-"""Which algorithm wins where, as a few rules that a person can read."""
+"""Which algorithm is chosen where, as rules that a person can read. They are the leaves of the selector's tree."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from perfcast.selection.crossovers import Crossovers
 from perfcast.selection.domain import number_text
-from perfcast.selection.encoding import Encoding, size_features
-from perfcast.selection.forest import completed
-from perfcast.selection.problem import Problem, regrets
+from perfcast.selection.encoding import Term
+from perfcast.selection.problem import Problem
+from perfcast.selection.rule_tree import (
+    Comparison,
+    HasLabel,
+    IsKnown,
+    Path,
+    Question,
+    Tree,
+    features_of,
+    leaves,
+    rows_by_leaf,
+)
 from perfcast.selection.sweep import Sweep
 
-_MOST_REGIONS = 4
-_MOST_INSTANCES = 3000
-_MOST_LABELS = 20
-_FEWEST, _LEAST_SHARE = 4, 0.05  # of the instances, in a region
-_LEAST_GAIN = 0.05  # of the single best algorithm's regret, for a rule to be worth reading
-_STANDARD_ERRORS = 2
+
+def _bounds(comparisons: list[tuple[Comparison, bool]]) -> str:
+    above = [question.limit for question, answer in comparisons if (question.relation == ">") == answer]
+    within = [question.limit for question, answer in comparisons if (question.relation == "<=") == answer]
+    bounds = [f"> {number_text(max(above))}"] if above else []
+    return " and ".join(bounds + ([f"≤ {number_text(min(within))}"] if within else []))
 
 
-class Split(NamedTuple):
-    regret: float
-    rows: np.ndarray  # those on the first side
-    feature: str
-    tests: tuple[tuple[str, str], tuple[str, str]]  # each side's relation and value
+def _subject(question: Question) -> Term | str:
+    """A number's term, or a label's feature."""
+    if isinstance(question, HasLabel):
+        return question.feature
+    return question.term if isinstance(question, Comparison) else Term((question.number,))
 
 
-def _roundest(low: float, high: float) -> float:
-    """From `low`, and below `high`."""
-    return next(
-        (limit for digits in range(1, 17) if low <= (limit := float(f"{(low + high) / 2:.{digits}g}")) < high), low
-    )
+def _conditions(path: Path, with_gaps: set[str]) -> Iterator[str]:
+    """One for each term or label that the path asks about. An unknown value answers no to every question."""
+    known = {name for question, answer in path if answer for name in features_of(question)}
+    by_subject: dict[Term | str, list[Any]] = {}
+    for question, answer in path:
+        by_subject.setdefault(_subject(question), []).append((question, answer))
+    for subject, asked in by_subject.items():
+        if isinstance(subject, str):
+            matches = [f"is {question.label}" for question, answer in asked if answer]
+            yield f"{subject} " + " and ".join(matches or [f"is not {question.label}" for question, _ in asked])
+            continue
+        name = "/".join(" x ".join(names) for names in subject if names)
+        if (IsKnown(name), False) in asked:
+            yield f"{name} is unknown"
+        elif comparisons := [step for step in asked if isinstance(step[0], Comparison)]:
+            may_be_unknown = not (with_gaps - known).isdisjoint(subject.factors + subject.divisors)
+            yield f"{name} {_bounds(comparisons)}" + " or unknown" * may_be_unknown
+        else:
+            yield f"{name} is known"
 
 
-def _splits(values: pd.Series, regret: np.ndarray, fewest: int) -> Iterator[Split]:
-    name, total = str(values.name), regret.sum(axis=0)
-    if not pd.api.types.is_numeric_dtype(values):
-        for label, count in values.value_counts().head(_MOST_LABELS).items():
-            if fewest <= count <= len(values) - fewest:
-                with_label = regret[rows := (values == label).to_numpy(bool)].sum(axis=0)
-                yield Split(
-                    with_label.min() + (total - with_label).min(), rows, name, (("is", label), ("is not", label))
-                )
-        return
-    numbers = values.to_numpy(float)
-    order = np.argsort(numbers)  # with NaN last
-    below, rising = regret[order].cumsum(axis=0), numbers[order]
-    places = np.arange(fewest - 1, len(values) - fewest)
-    if len(places := places[rising[places] < rising[places + 1]]):
-        costs = below[places].min(axis=1) + (total - below[places]).min(axis=1)
-        limit = _roundest(*rising[places[costs.argmin()] :][:2])
-        text = number_text(limit)
-        tests = ("≤", text), (">", text + " or unknown" * bool(np.isnan(rising[-1])))
-        yield Split(costs.min(), numbers <= limit, name, tests)
-
-
-def _with_product(features: pd.DataFrame) -> pd.DataFrame:
-    """The product of a few sizes is often the amount of work."""
-    sizes = size_features(features)
-    return features.assign(**{" x ".join(sizes): features[sizes].to_numpy(float).prod(axis=1)}) if sizes else features
-
-
-def _gain(regret: np.ndarray, first: np.ndarray) -> float:
-    """What a split saves, or 0 if chance could explain that."""
-    best = [regret[:, rows.sum(axis=0).argmin()] for rows in (regret, regret[first], regret[~first])]
-    saved = best[0] - np.where(first, best[1], best[2])
-    return saved.sum() * (saved.sum() > _STANDARD_ERRORS * saved.std() * np.sqrt(len(saved)))
-
-
-def _conditions(where: dict[tuple[str, str], str]) -> list[str]:
-    features = dict.fromkeys(feature for feature, _ in where)
-    # An unknown value goes above each limit, so there is none where an upper limit holds.
-    where = {key: test.removesuffix(" or unknown") if (key[0], "≤") in where else test for key, test in where.items()}
+def regions(problem: Problem, tree: Tree) -> list[dict[str, Any]]:
+    with_gaps = {name for name, column in problem.features.items() if column.isna().any()}
     return [
-        f"{name} {' and '.join(test for (feature, _), test in sorted(where.items()) if feature == name)}"
-        for name in features
+        _region(problem, rows, [*_conditions(path, with_gaps)], algorithm)
+        for (path, algorithm), rows in zip(leaves(tree), rows_by_leaf(tree, problem.features), strict=True)
     ]
-
-
-def regions(problem: Problem) -> list[dict[str, Any]]:
-    """Split the instances, each time where that saves most regret. An unmeasured cell counts as the slowest."""
-    problem = problem.take(np.random.default_rng(0).permutation(len(problem.features))[:_MOST_INSTANCES])
-    features, regret = _with_product(problem.features), regrets(problem.seconds(), problem.objective)
-    regret = np.where(np.isnan(regret), np.nanmax(regret, axis=1, keepdims=True), regret)
-    fewest = max(_FEWEST, round(_LEAST_SHARE * len(regret)))
-    found: list[tuple[np.ndarray, dict[tuple[str, str], str]]] = [(np.arange(len(regret)), {})]
-    while len(found) < _MOST_REGIONS:
-        options = []
-        for place, (rows, _) in enumerate(found):
-            splits = (
-                split for _, values in features.iloc[rows].items() for split in _splits(values, regret[rows], fewest)
-            )
-            if split := min(splits, key=lambda candidate: candidate.regret, default=None):
-                options.append((_gain(regret[rows], split.rows), place, split))
-        if not options or max(options)[0] <= _LEAST_GAIN * regret.sum(axis=0).min():
-            break
-        _, place, split = max(options)
-        rows, where = found[place]
-        found[place : place + 1] = [
-            # A later limit on a number replaces the looser one.
-            (rows[side], where | {(split.feature, relation + value * (relation == "is not")): f"{relation} {value}"})
-            for side, (relation, value) in zip((split.rows, ~split.rows), split.tests, strict=True)
-        ]
-    return [_region(problem, rows, _conditions(where), regret[rows].sum(axis=0).argmin()) for rows, where in found]
 
 
 def _region(problem: Problem, rows: np.ndarray, where: list[str], algorithm: int) -> dict[str, Any]:
     """Its instances are those on which some algorithm finished."""
-    seconds = np.fmin.reduce(problem.runs)[rows]
+    seconds = np.fmin.reduce(problem.runs[:, rows])
     least = np.fmin.reduce(seconds, axis=1)
     is_fastest = (seconds[:, algorithm] == least)[np.isfinite(least)]
     name = problem.algorithms[algorithm]
@@ -121,14 +80,11 @@ def line_conditions(sweep: Sweep, settings: list[Any]) -> list[str]:
     return [f"{name} is {text}" for name, text in zip(sweep.by, texts, strict=True)]
 
 
-def sweep_regions(problem: Problem, sweep: Sweep) -> list[dict[str, Any]]:
-    """The stretches between a sweep's crossovers. Each ends at a value that was timed, and so claims no more."""
-    features, found = problem.features, []
-    crossovers = Crossovers.fit(sweep, features, completed(Encoding.fit(features)(features), problem.seconds(), 0))
-    if len(algorithms := crossovers.algorithms()) == 1:
-        return [_region(problem, np.arange(len(features)), [], *algorithms)]
-    for line, (_, rows) in zip(crossovers.lines, sweep.lines(features), strict=True):
-        values = features[sweep.feature].to_numpy()[rows]
+def sweep_regions(problem: Problem, crossovers: Crossovers) -> list[dict[str, Any]]:
+    """The stretches between these instances' crossovers. Each ends at a value that was timed, and claims no more."""
+    sweep, found = crossovers.sweep, []
+    for line, (_, rows) in zip(crossovers.lines, sweep.lines(problem.features), strict=True):
+        values = problem.features[sweep.feature].to_numpy()[rows]
         for stretch, mean_costs in enumerate(line.mean_costs):
             is_within = np.searchsorted(line.limits, values) == stretch
             ends = " to ".join(dict.fromkeys(map(number_text, values[is_within][[0, -1]])))

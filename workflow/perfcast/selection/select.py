@@ -1,6 +1,7 @@
 """Train a selector on a timing table or an ASlib scenario, and score it on instances that it never saw."""
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -12,20 +13,23 @@ import pandas as pd
 from perfcast.errors import PerfcastError, reading_stored
 from perfcast.output.files import write_json
 from perfcast.output.folders import Contents, whole_folder
+from perfcast.selection import file_names
 from perfcast.selection.crossovers import Crossovers
+from perfcast.selection.distilled import Distilled, HeldOut, listed_features
 from perfcast.selection.domain import Domain
 from perfcast.selection.evaluation import evaluate
-from perfcast.selection.intervals import Design
+from perfcast.selection.export.export import write_source
 from perfcast.selection.problem import Problem
 from perfcast.selection.regions import line_conditions, regions, sweep_regions
+from perfcast.selection.rule_tree import leaves
+from perfcast.selection.selector_tree import distil_stored
 from perfcast.selection.settings import SelectorSettings
 from perfcast.selection.sources import read_problem
 from perfcast.selection.sweep import Sweep
-from perfcast.selection.validation import cross_validate
+from perfcast.selection.validation import Validation, cross_validate
 from perfcast.tables import write_table
 
-_MODEL_FILES = ("selector.json", "forest.safetensors", "pairwise/[0-9]*-[0-9]*.libsvm")
-CONTENTS = Contents("select", ("predictions.parquet", "metrics.json", *(f"model/{name}" for name in _MODEL_FILES)))
+CONTENTS = Contents("select", file_names.PATTERNS)
 
 
 def _sweep_facts(held_out: Problem, sweep: Sweep, crossovers: Crossovers | None) -> dict[str, Any]:
@@ -44,13 +48,38 @@ def _sweep_facts(held_out: Problem, sweep: Sweep, crossovers: Crossovers | None)
     return {"feature": sweep.feature, "distinct_values": len(np.unique(values)), "lines": lines}
 
 
-def _scores(
-    held_out: Problem, chosen: np.ndarray, seed: int, design: Design, crossovers: Crossovers | None = None
-) -> dict[str, Any]:
-    metrics = evaluate(held_out, chosen, seed, design) | {"folds": design.folds}
-    if (sweep := design.sweep) is None:
-        return metrics | {"regions": regions(held_out), "sweep": None}
-    return metrics | {"regions": sweep_regions(held_out, sweep), "sweep": _sweep_facts(held_out, sweep, crossovers)}
+def _scores(found: Validation, seed: int) -> dict[str, Any]:
+    held_out, design, crossovers = found.held_out, found.design, found.selector.crossovers
+    metrics = evaluate(held_out, found.chosen, seed, design)
+    by_tree = metrics
+    if (found.chosen_by_tree != found.chosen).any():
+        by_tree = evaluate(held_out, found.chosen_by_tree, seed, design)
+    kept = ("loss_under_oracle", "single_best", "gain_over_single_best", "worthwhile")
+    return metrics | {
+        "folds": design.folds,
+        "tree": {"rules": len([*leaves(found.tree)]), **{name: by_tree[name] for name in kept}},
+        "regions": sweep_regions(held_out, crossovers)
+        if design.sweep and crossovers
+        else regions(held_out, found.tree),
+        "sweep": design.sweep and _sweep_facts(held_out, design.sweep, crossovers),
+    }
+
+
+def _distilled(found: Validation, metrics: dict[str, Any], timings: Path) -> Distilled:
+    problem = found.held_out
+    return Distilled(
+        algorithms=problem.algorithms,
+        features=listed_features(found.selector.domain.features, found.tree),
+        tree=found.tree,
+        is_within_tolerance=found.is_tree_within_tolerance,
+        source=os.fsencode(timings.resolve().name).decode(errors="replace"),
+        measured_on=problem.measured_on,
+        held_out=HeldOut(
+            **metrics | metrics["tree"],
+            measure=problem.quality and problem.quality.measure,
+            selector_loss_under_oracle=metrics["loss_under_oracle"],
+        ),
+    )
 
 
 def select(
@@ -64,10 +93,10 @@ def select(
     maximize: bool | None = None,
     only: str | None = None,
 ) -> dict[str, Any]:
-    """Write predictions.parquet, metrics.json and model/ in `output`. Returns the metrics.
+    """Write predictions.parquet, metrics.json, model/, pick.h and pick.py in `output`. Returns the metrics.
 
     `algorithm` and `seconds` name a table's columns. Several of the latter are one for each algorithm. `maximize`
-    says whether they hold rates, of which higher is better.
+    says whether they hold rates, of which higher is better. `only` is a pattern for the benchmarks to keep.
     """
     settings = settings or SelectorSettings()
     with whole_folder(Path(output), CONTENTS, [Path(timings)]) as folder:
@@ -75,23 +104,32 @@ def select(
         problem = replace(problem, objective=settings.objective or problem.objective)
         if problem.is_from_rates and problem.objective == "total":
             raise PerfcastError("rates don't add up to a total time: drop --objective total, or give times")
-        selector, held_out, chosen, design, grouped_despite = cross_validate(problem, settings, seed)
-        metrics = _scores(held_out, chosen, seed, design, selector.crossovers) | {
+        if problem.quality and problem.objective != "total":
+            raise PerfcastError(f"{problem.quality.measure} is no time, so its ratios mean nothing: drop --objective")
+        found = cross_validate(problem, settings, seed)
+        selector, held_out = found.selector, found.held_out
+        metrics = _scores(found, seed) | {
             "instances": len(held_out.features if problem.folds is None else problem.features),
             "instances_left_out": problem.left_out,
             "features": list(held_out.features),
             "needed_features": selector.features,
             "repeat_counters": list(held_out.repeat_counters),
-            "grouped_despite": grouped_despite,
+            "grouped_despite": found.grouped_despite,
             "is_from_rates": problem.is_from_rates,
             "reading": list(problem.reading),
             "model": selector.choices,
         }
-        write_table(folder / "predictions.parquet", held_out.keys.assign(chosen=np.array(problem.algorithms)[chosen]))
+        write_table(
+            folder / "predictions.parquet", held_out.keys.assign(chosen=np.array(problem.algorithms)[found.chosen])
+        )
         write_json(folder / "metrics.json", metrics)
         # A question may give the columns that were set aside, with any value.
         domain = Domain({name: {} for name in held_out.repeat_counters} | selector.domain.features)
         replace(selector, domain=domain).save(folder / "model")
+        distilled = _distilled(found, metrics, Path(timings))
+        distilled.save(folder / "model" / file_names.DISTILLED)
+        for name in file_names.EXPORTS:
+            write_source(distilled, folder / name)
     return metrics
 
 
@@ -105,4 +143,5 @@ def score_again(folder: Path, timings: Path) -> dict[str, Any]:
     chosen = pd.Index(test.algorithms).get_indexer(choices)
     unrecorded: dict[str, Any] = {"repeat_counters": [], "grouped_despite": None, "is_from_rates": False}
     unrecorded["needed_features"] = stored["features"]
-    return stored | unrecorded | _scores(test, chosen, 0, Design())
+    rules = regions(test, distil_stored(folder).tree)
+    return stored | unrecorded | evaluate(test, chosen, 0) | {"folds": 1, "regions": rules, "sweep": None}

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,19 @@ from perfcast.output.files import write_json
 from perfcast.selection.crossovers import Crossovers
 from perfcast.selection.domain import Domain, as_numbers
 from perfcast.selection.encoding import Encoding
+from perfcast.selection.file_names import MODEL_FILES, model_folder
 from perfcast.selection.forest import Forest
-from perfcast.selection.pairwise import Pairwise
+from perfcast.selection.kernel_ridge import KernelRidge
 from perfcast.system.threads import thread_pool
 from perfcast.user_input import user_table
 
 _CHUNK = 8192  # instances at a time, which bounds the kernel matrix
+
+
+class Model(Protocol):
+    def scores(self, encoded: np.ndarray) -> np.ndarray: ...
+
+    def save(self, path: Path, /) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -32,15 +39,15 @@ class Selector:
     mean_regrets: list[float]  # on the training instances, as costs. Without a model, the least decides.
     domain: Domain
     crossovers: Crossovers | None = None
-    forest: Forest | None = None
-    pairwise: Pairwise | None = None
+    models: dict[str, Model] = field(default_factory=dict)
     weights: dict[str, float] = field(default_factory=dict)  # of each model's scores
+    loss_per_score: float | None = None  # the share of its speed that an algorithm loses for each unit of score
     choices: dict[str, Any] = field(default_factory=dict)  # what training settled on, for the reader
 
     def _scores(self, encoded: np.ndarray) -> np.ndarray:
         if not self.weights:
             return np.tile(self.mean_regrets, (len(encoded), 1))
-        return np.sum([weight * getattr(self, name).scores(encoded) for name, weight in self.weights.items()], axis=0)
+        return np.sum([weight * self.models[name].scores(encoded) for name, weight in self.weights.items()], axis=0)
 
     def scores(self, instances: pd.DataFrame | Mapping[str, Any]) -> np.ndarray:
         """As [instance, algorithm], lowest for the algorithm that is expected to be fastest."""
@@ -81,33 +88,35 @@ class Selector:
         return table
 
     def save(self, folder: Path) -> None:
-        plain = {name: getattr(self, name) for name in ("algorithms", "features", "mean_regrets", "weights", "choices")}
+        names = ("algorithms", "features", "mean_regrets", "weights", "loss_per_score", "choices")
+        plain = {name: getattr(self, name) for name in names}
         plain |= {"domain": self.domain.features, "crossovers": self.crossovers and asdict(self.crossovers)}
         write_json(folder / "selector.json", plain | {"encoding": self.encoding.columns})
-        if self.forest:
-            self.forest.save(folder / "forest.safetensors")
-        if self.pairwise:
-            self.pairwise.save(folder / "pairwise")
+        for name, model in self.models.items():
+            model.save(folder / MODEL_FILES[name])
 
     @classmethod
     def load(cls, folder: str | Path) -> "Selector":
         """From the folder that `select` wrote, or the model folder in it."""
-        folder = Path(folder) / "model" if (Path(folder) / "model").is_dir() else Path(folder)
-        if not (folder / "selector.json").exists():
-            raise PerfcastError(f"{folder} holds no selector: name the folder that select or the workflow wrote")
+        folder = model_folder(folder)
         with reading_stored(folder / "selector.json"):
             stored = json.loads((folder / "selector.json").read_bytes())
             width, encoding = max(len(stored["encoding"]), 1), Encoding(stored["encoding"])
             domain = Domain(stored["domain"]) if "domain" in stored else _domain_of_version_1(folder, encoding)
             crossovers = Crossovers.of_json(**stored["crossovers"]) if stored.get("crossovers") else None
             selector = cls(**stored | {"encoding": encoding, "domain": domain, "crossovers": crossovers})
-        if "forest" in selector.weights:
-            with reading_stored(path := folder / "forest.safetensors"):
-                selector = replace(selector, forest=Forest.load(path, width))
-        if "pairwise" in selector.weights:
-            with reading_stored(path := folder / "pairwise"):
-                selector = replace(selector, pairwise=Pairwise.load(path, len(selector.algorithms), width))
-        return selector
+            paths = {name: folder / MODEL_FILES[name] for name in selector.weights}
+        models = {name: _load_model(name, path, len(selector.algorithms), width) for name, path in paths.items()}
+        return replace(selector, models=models)
+
+
+def _load_model(name: str, path: Path, algorithms: int, width: int) -> Model:
+    with reading_stored(path):
+        if name == "pairwise":
+            from perfcast.selection.pairwise import Pairwise  # scikit-learn takes a second to import
+
+            return Pairwise.load(path, algorithms, width)
+        return Forest.load(path, width) if name == "forest" else KernelRidge.load(path)
 
 
 def _domain_of_version_1(folder: Path, encoding: Encoding) -> Domain:

@@ -1,75 +1,57 @@
-"""Train a selector. Every choice is made by cross-validation within the training instances, on regret."""
+"""Train a selector. Every choice is made on instances that were held out within the training instances."""
 
-import itertools
-from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
-from sklearn.metrics.pairwise import rbf_kernel
 
 from perfcast.selection.crossovers import Crossovers
 from perfcast.selection.domain import Domain
 from perfcast.selection.encoding import Encoding
-from perfcast.selection.forest import Forest, completed
-from perfcast.selection.pairwise import Pairwise, fit_duals, votes
+from perfcast.selection.forest import grow
+from perfcast.selection.gaps import completed
+from perfcast.selection.held_out import INNER_FOLDS, held_out_scores, losses
+from perfcast.selection.kernel_ridge import KernelRidge
 from perfcast.selection.problem import Problem, costs, regrets
-from perfcast.selection.selector import Selector
-from perfcast.selection.settings import SelectorSettings
+from perfcast.selection.selector import Model, Selector
+from perfcast.selection.settings import Objective, SelectorSettings
 from perfcast.selection.sweep import Sweep
 
-_Option = TypeVar("_Option")
-
-_INNER_FOLDS = 3
-MIN_INSTANCES = 2 * _INNER_FOLDS
-_LEAVES = (1, 5)
-_SVM_SHARES = (0.2, 0.0, 0.5, 1.0)
-# An SVM's time grows with the square of its instances and of its algorithms, so both steps take a sample.
-_TUNING_CELLS, _FITTING_CELLS = 5000, 25_000
-_MOST_TUNING, _MOST_FITTING = 900, 3000
-_MOST_VALIDATING = 6000
-# There is an SVM for each pair of algorithms. With many, tuning takes the best few, and with more `auto` does without.
-_MANY_ALGORITHMS, _BEST_FEW, _MOST_PAIRED_ALGORITHMS = 16, 8, 32
+MIN_INSTANCES = 2 * INNER_FOLDS
+_LEAST_WEIGHT = 0.05  # below which a model isn't worth storing and running
 
 
-def _losses(scores: np.ndarray, regret: np.ndarray) -> np.ndarray:
-    return regret[np.arange(len(regret)), scores.argmin(axis=1)]
+def _centred(values: np.ndarray) -> np.ndarray:
+    """Only differences between algorithms decide a choice."""
+    return values - values.mean(axis=1, keepdims=True)
 
 
-def _settle(losses: Mapping[_Option, np.ndarray]) -> _Option:
-    """The first option, unless another beats it by two standard errors: a few instances decide most losses."""
-    default = next(iter(losses))
+def _regressions(
+    encoded: np.ndarray, seconds: np.ndarray, objective: Objective, settings: SelectorSettings, seed: int
+) -> tuple[dict[str, Model], dict[str, float], np.ndarray]:
+    """The models of regret, their weights, and their blend's held-out scores of the first instances."""
+    # A few instances make up most regret. Log times tell how the algorithms compare on all the others.
+    targets, guides = regrets(seconds, objective), [_centred(np.log(seconds))]
+    if objective == "total":  # where one time-out would outweigh all its neighbours, and hardness matters too
+        targets, guides = np.sqrt(targets), [*guides, np.sqrt(seconds)]
+    targets = _centred(targets)
+    forest, by_forest, importances = grow(encoded, targets, settings.trees, seed, guides=guides, folds=INNER_FOLDS)
+    if settings.model == "forest":
+        return {"forest": forest}, {"forest": 1.0}, by_forest
+    ridge, by_ridge = KernelRidge.fit(encoded, targets, importances)
+    # Least squares is much steadier than regret would be, as every instance and algorithm has a say.
+    change, error = by_ridge[: len(by_forest)] - by_forest, targets[: len(by_forest)] - by_forest
+    share = float((change * error).sum() / ((change**2).sum() or 1))
+    share = share if _LEAST_WEIGHT < share < 1 - _LEAST_WEIGHT else float(share > 0.5)
+    weights = {name: weight for name, weight in {"forest": 1 - share, "kernel_ridge": share}.items() if weight}
+    models: dict[str, Model] = {"forest": forest, "kernel_ridge": ridge}
+    return {name: models[name] for name in weights}, weights, by_forest + share * change
 
-    def cautious_loss(option: _Option) -> float:
-        change = losses[option] - losses[default]
-        return change.mean() + 2 * change.std() / np.sqrt(len(change))
 
-    return min(losses, key=cautious_loss)
-
-
-def _held_out(count: int, predict: Callable[[np.ndarray, np.ndarray], np.ndarray]) -> np.ndarray:
-    """Scores for each of the first instances, from `predict(training rows, test rows)` on the inner folds."""
-    folds = [np.arange(fold, count, _INNER_FOLDS) for fold in range(_INNER_FOLDS)]
-    scores = np.concatenate([predict(np.delete(np.arange(count), test), test) for test in folds])
-    return scores[np.argsort(np.concatenate(folds))]
-
-
-def _tune_svm(encoded: np.ndarray, regret: np.ndarray, settings: SelectorSettings) -> tuple[float, float]:
-    """Gamma, in units of one over the mean squared distance between instances, and cost."""
-    if regret.shape[1] > _MANY_ALGORITHMS:
-        regret = regret[:, regret.mean(axis=0).argsort()[:_BEST_FEW]]
-    count = min(len(encoded), _MOST_TUNING, _TUNING_CELLS // regret.shape[1])
-    unit, losses = 1 / (2 * float(encoded.var(axis=0).sum())), {}
-    for gamma, cost in itertools.product(settings.gammas, settings.costs):
-        kernel = rbf_kernel(encoded[:count].astype(float), gamma=gamma * unit)
-
-        def predict(train: np.ndarray, test: np.ndarray, kernel: np.ndarray = kernel, cost: float = cost) -> np.ndarray:
-            duals = fit_duals(kernel[np.ix_(train, train)], regret[train], cost)
-            return votes(kernel[np.ix_(test, train)], duals, regret.shape[1])
-
-        losses[gamma * unit, cost] = _losses(_held_out(count, predict), regret[:count])
-    return _settle(losses)
+def _loss_per_score(scores: np.ndarray, seconds: np.ndarray, objective: Objective) -> float:
+    """The slope of the share of speed that an algorithm loses, against its held-out score."""
+    loss = regrets(seconds, objective) / (1 if objective == "relative" else losses(scores, seconds).mean())
+    return max(float((_centred(scores) * loss[: len(scores)]).sum() / ((_centred(scores) ** 2).sum() or 1)), 0.0)
 
 
 def train(problem: Problem, settings: SelectorSettings, seed: int, sweep: Sweep | None = None) -> Selector:
@@ -98,54 +80,22 @@ def train(problem: Problem, settings: SelectorSettings, seed: int, sweep: Sweep 
     if len(encoded) < MIN_INSTANCES:
         return single_best("too little data")
 
-    count, most = min(len(encoded), _MOST_VALIDATING), min(_MOST_FITTING, _FITTING_CELLS // regret.shape[1])
-    has_svm = settings.model == "svm" or (settings.model == "auto" and regret.shape[1] <= _MOST_PAIRED_ALGORITHMS)
-    gamma, cost = _tune_svm(encoded, regret, settings) if has_svm else (0, 0)
+    models: dict[str, Model]
+    tuned: dict[str, Any] = {}
+    if settings.model == "svm":
+        from perfcast.selection.svm_tuning import tuned_pairwise  # scikit-learn takes a second to import
 
-    def forest(rows: np.ndarray, leaf: int, trees: int) -> Forest:
-        # A few costly instances make up most regret. Log times tell how the algorithms compare on all the others.
-        return Forest.fit(encoded[rows], [regret[rows], np.log(seconds[rows])], trees, leaf, seed)
-
-    def pairwise(rows: np.ndarray) -> Pairwise:
-        return Pairwise.fit(encoded[rows[:most]], regret[rows[:most]], gamma, cost)
-
-    def held_out(fit: Callable[[np.ndarray], Forest | Pairwise]) -> np.ndarray:
-        return _held_out(count, lambda train, test: fit(train).scores(encoded[test]))
-
-    scores, leaf = {}, _LEAVES[0]
-    if settings.model != "svm":
-        by_leaf = {size: held_out(partial(forest, leaf=size, trees=settings.trees // 5 + 1)) for size in _LEAVES}
-        leaf = _settle({size: _losses(by_leaf[size], regret[:count]) for size in _LEAVES})
-        scores["forest"] = by_leaf[leaf]
-    if has_svm:
-        scores["pairwise"] = held_out(pairwise)
-    weights, losses = _blend(scores, regret[:count])
-    single = _held_out(count, lambda train, test: np.tile(excess[train].mean(axis=0), (len(test), 1)))
-    if losses.mean() >= _losses(single, regret[:count]).mean():
+        pairwise, scores, tuned = tuned_pairwise(encoded, regret, settings)
+        models, weights = {"pairwise": pairwise}, {"pairwise": 1.0}
+    else:
+        models, weights, scores = _regressions(encoded, seconds, problem.objective, settings, seed)
+    single = held_out_scores(len(scores), lambda train, test: np.tile(excess[train].mean(axis=0), (len(test), 1)))
+    if losses(scores, regret).mean() >= losses(single, regret).mean():
         return single_best("no model beat it in cross-validation")
-
-    everything = np.arange(len(encoded))
     return replace(
         without_model,
-        forest=forest(everything, leaf, settings.trees) if "forest" in weights else None,
-        pairwise=pairwise(everything) if "pairwise" in weights else None,
+        models=models,
         weights=weights,
-        choices={"model": " + ".join(weights), "gamma": gamma, "cost": cost, "leaf": leaf},
+        loss_per_score=_loss_per_score(scores, seconds, problem.objective),
+        choices={"model": " + ".join(weights).replace("_", " "), **tuned},
     )
-
-
-def _blend(scores: dict[str, np.ndarray], regret: np.ndarray) -> tuple[dict[str, float], np.ndarray]:
-    """Each model's weight, and the blend's losses. Scores are scaled by how much they differ between algorithms."""
-    scales = {name: float(np.sqrt(values.var(axis=1).mean())) or 1.0 for name, values in scores.items()}
-    shares = (
-        [{"forest": 1 - share, "pairwise": share} for share in _SVM_SHARES]
-        if len(scores) > 1
-        else [dict.fromkeys(scores, 1.0)]
-    )
-    options = [{name: share / scales[name] for name, share in blend.items() if share} for blend in shares]
-    losses = {
-        number: _losses(np.sum([weight * scores[name] for name, weight in weights.items()], axis=0), regret)
-        for number, weights in enumerate(options)
-    }
-    best = _settle(losses)
-    return options[best], losses[best]

@@ -1,4 +1,4 @@
-"""Deal instances into folds, and get a choice for each from a selector that was trained without it."""
+"""Deal instances into folds, and get a choice for each from a selector and its tree that were made without it."""
 
 from typing import NamedTuple
 
@@ -9,7 +9,9 @@ from perfcast.errors import PerfcastError
 from perfcast.selection.intervals import Design
 from perfcast.selection.problem import Problem
 from perfcast.selection.repeats import Groups, as_one_sweep, repeat_groups
+from perfcast.selection.rule_tree import Tree, choices
 from perfcast.selection.selector import Selector
+from perfcast.selection.selector_tree import selector_tree
 from perfcast.selection.settings import SelectorSettings
 from perfcast.selection.sweep import Sweep, find_sweep
 from perfcast.selection.training import train
@@ -21,8 +23,11 @@ _MOST_FOLDS = 100
 
 class Validation(NamedTuple):
     selector: Selector  # the one to keep
+    tree: Tree  # distilled from it
+    is_tree_within_tolerance: bool
     held_out: Problem
     chosen: np.ndarray  # for each held-out instance
+    chosen_by_tree: np.ndarray
     design: Design
     grouped_despite: list[str] | None  # the features in which instances that were held out together differ
 
@@ -56,9 +61,10 @@ def cross_validate(problem: Problem, settings: SelectorSettings, seed: int) -> V
         raise PerfcastError("every run failed, so there is nothing to choose by")
     folds, is_split = problem.folds, problem.folds is not None and problem.folds.max() == 0
     groups = repeat_groups(problem) if folds is None else None
-    if groups and (merged := as_one_sweep(problem, groups)):
+    if groups and not problem.quality and (merged := as_one_sweep(problem, groups)):
         problem = merged
-    sweep = find_sweep(problem.features[folds == -1] if is_split else problem.features)
+    # Crossovers compare ratios, which mean nothing for a measure of quality.
+    sweep = None if problem.quality else find_sweep(problem.features[folds == -1] if is_split else problem.features)
     scored_sweep, groups = None if is_split else sweep, None if sweep else groups
     units = _units(problem, scored_sweep, groups)
     if folds is None:  # in a sweep, each held-out value has its neighbours in training
@@ -66,16 +72,22 @@ def cross_validate(problem: Problem, settings: SelectorSettings, seed: int) -> V
     _check_folds(problem, folds)
     scored = np.unique(folds[folds >= 0])
 
-    def run(fold: int | None) -> Selector:
-        return train(problem.take(np.flatnonzero(folds != fold)), settings, seed, sweep)
+    def run(fold: int | None) -> tuple[Selector, Tree, bool]:
+        training = problem.take(np.flatnonzero(folds != fold))
+        selector = train(training, settings, seed, sweep)
+        trained = selector, *selector_tree(selector, training.features, seed)
+        if fold is not None:
+            chosen[folds == fold] = selector.scores(problem.features[folds == fold]).argmin(axis=1)
+            by_tree[folds == fold] = choices(trained[1], problem.features[folds == fold])
+        return trained
 
-    chosen = np.full(len(folds), -1)
+    chosen, by_tree = np.full((2, len(folds)), -1)
     with threadpool_limits(1), thread_pool() as threads, Progress() as progress:
         wanted = [*scored, *[None] * (not is_split)]
-        for done, (fold, selector) in enumerate(zip(wanted, threads.map(run, wanted), strict=True), 1):
-            if fold is not None:
-                chosen[folds == fold] = selector.scores(problem.features[folds == fold]).argmin(axis=1)
+        for done, trained in enumerate(threads.map(run, wanted), 1):  # noqa: B007  the last one is kept
             progress.show(f"{done} of {len(wanted)} selectors trained")
     rows = np.flatnonzero(folds >= 0)
     design = Design(len(scored), units[rows], scored_sweep)
-    return Validation(selector, problem.take(rows), chosen[rows], design, groups.ignoring if groups else None)
+    return Validation(
+        *trained, problem.take(rows), chosen[rows], by_tree[rows], design, groups.ignoring if groups else None
+    )

@@ -46,6 +46,11 @@ def interval(estimate: Mapping[str, float] | None) -> Number:
     return Number(f"{value} ({low} to {high})", value.value, "%", low.value, high.value)
 
 
+def plain_interval(estimate: Mapping[str, float]) -> Number:
+    value, low, high = (estimate[key] for key in ("value", "low", "high"))
+    return Number(f"{value:z.3g} ({low:z.3g} to {high:z.3g})", value, "", low, high)
+
+
 def plus_minus(value: float, low: float, high: float) -> Number:
     return Number(f"{value:z.2f}" + ("" if math.isnan(low) else f" ± {(high - low) / 2:.2f}"), value, "", low, high)
 

@@ -15,15 +15,17 @@ _MOST_DOTS = 3000
 _MOST_IN_LEGEND = 24
 
 
-def gains(algorithms: dict[str, Any]) -> Figure:
+def gains(algorithms: dict[str, Any], measure: str | None) -> Figure:
+    """Gains in a `measure` of quality are in its own unit."""
     gain_over = {name: scores["gain_over"] for name, scores in algorithms.items()}
-    percents = 100 * pd.DataFrame(gain_over).T.sort_values("value")
-    figure, (axes,) = panels(1, 1, 0.4 + 0.22 * len(percents))
-    errors = np.abs([percents.value - percents.low, percents.high - percents.value])
-    axes.errorbar(percents.value, range(len(percents)), xerr=errors, fmt="o", color=BLUE, markersize=4)
-    axes.set_yticks(range(len(percents)), [label(name, 45) for name in percents.index])
+    gain = (1 if measure else 100) * pd.DataFrame(gain_over).T.sort_values("value")
+    figure, (axes,) = panels(1, 1, 0.4 + 0.22 * len(gain))
+    errors = np.abs([gain.value - gain.low, gain.high - gain.value])
+    axes.errorbar(gain.value, range(len(gain)), xerr=errors, fmt="o", color=BLUE, markersize=4)
+    axes.set_yticks(range(len(gain)), [label(name, 45) for name in gain.index])
     axes.axvline(0, color=GREY, linestyle=":")
-    axes.set(xlabel="the selector's gain in speed over using this algorithm alone, %", ylim=(len(percents) - 0.5, -0.5))
+    title = f"the selector's gain in {label(measure or 'speed', 30)} over using this algorithm alone"
+    axes.set(xlabel=title + ", %" * (not measure), ylim=(len(gain) - 0.5, -0.5))
     return figure
 
 

@@ -24,7 +24,7 @@ def read_metrics(timed: TimingResults) -> dict[str, Any]:
     metrics = json.loads((timed.selector / "metrics.json").read_bytes())
     if "folds" in metrics:
         return metrics
-    from perfcast.selection.select import score_again  # scikit-learn takes a second to import
+    from perfcast.selection.select import score_again  # numba is slow to import
 
     return score_again(timed.selector, timed.table("timings"))
 
@@ -57,18 +57,26 @@ def blocks(
         "gap_closed": "Gap closed, from that least loss to a perfect choice",
         "gap_closed_to_repeat_oracle": "Gap closed, from that least loss to the repeat-run oracle",
     }
-    table = pd.DataFrame(
-        [(text, interval(metrics[key])) for key, text in rows.items() if metrics[key]], columns=["Measure", "Value"]
-    )
+    values = [
+        (text, interval(metrics[key]) if key.startswith("gap") else verdicts.amount(metrics, metrics[key]))
+        for key, text in rows.items()
+        if metrics[key]
+    ]
+    if tree := metrics.get("tree"):
+        text = f"Loss of the exported tree, of {tree['rules']} rule{'s' * (tree['rules'] > 1)}, under a perfect choice"
+        values.insert(3, (text, verdicts.amount(metrics, tree["loss_under_oracle"])))
+    table = pd.DataFrame(values, columns=["Measure", "Value"])
     yield Table(f"{prefix}-selection", verdicts.led(setting, "what selection is worth."), table)
     by_use = sorted(metrics["algorithms"].items(), key=lambda named: -named[1]["chosen"])
-    by_algorithm = [(name, plain(scores["chosen"]), interval(scores["gain_over"])) for name, scores in by_use]
+    by_algorithm = [
+        (name, plain(scores["chosen"]), verdicts.amount(metrics, scores["gain_over"])) for name, scores in by_use
+    ]
     table = pd.DataFrame(by_algorithm, columns=["Algorithm", "Times chosen", "Selector's gain over it"])
     yield Table(f"{prefix}-algorithms", verdicts.led(setting, "each algorithm on the held-out instances."), table)
     yield Figure(
         f"{prefix}-gains",
         verdicts.led(setting, "the selector against each algorithm."),
-        draw.gains(metrics["algorithms"]),
+        draw.gains(metrics["algorithms"], (metrics.get("quality") or {}).get("measure")),
     )
     if metrics["sweep"]:
         caption = f"Up to {len(PALETTE)} algorithms along the sweep. The saved selector switches at any dotted lines."
@@ -89,10 +97,13 @@ def usage(metrics: dict[str, Any], topic: str, place: Path, place_here: Path | N
     """`place` is the selector's folder as the page may show it, and `place_here` as the terminal does."""
     features = metrics["needed_features"]
     words = [f"{name}=VALUE" for name in features[:_MOST_FEATURES]] + ["..."] * (len(features) > _MOST_FEATURES)
+    commands = {"choose": words, "export": ["-o", "pick.h"]}
     code, terminal_code = (
-        shlex.join(["perfcast", "choose", str(path), *words]) for path in (place, place_here or place)
+        "\n".join(shlex.join(["perfcast", name, str(path), *rest]) for name, rest in commands.items())
+        for path in (place, place_here or place)
     )
-    return Answer(topic, "To ask the selector (Selector.load does the same in Python):", (), code, terminal_code)
+    text = "To ask the selector, or to compile it into your program (pick.py works as well):"
+    return Answer(topic, text, (), code, terminal_code)
 
 
 def measuring(timings: Path) -> Iterator[Block]:

@@ -1,21 +1,27 @@
 """Whether selection is worth it, in plain words. Each sentence must be true for someone who reads it alone."""
 
-from bisect import bisect
 from collections.abc import Iterator
 from typing import Any
 
 from perfcast.output.name_lists import listed
 from perfcast.report.page.blocks import Answer
-from perfcast.report.page.numbers import interval
+from perfcast.report.page.numbers import Number, interval, plain_interval
 from perfcast.results.redaction import redacted
+from perfcast.selection.domain import number_text
 
 _NEGLIGIBLE_GAIN, _CLEAR_GAIN = 0.01, 0.05
 _FEW_INSTANCES = 30  # on which a selector may find nothing although there is much to find
+_MOST_RULES, _RULES_OF_MANY = 6, 4  # that are all listed, and that stand for a larger tree
 
 
 def led(setting: str, text: str) -> str:
     """A sentence that starts with `setting`, such as "In float64, ", if there is one."""
     return setting + text if setting else text[0].upper() + text[1:]
+
+
+def amount(metrics: dict[str, Any], estimate: dict[str, float]) -> Number:
+    """A gain or a loss. Those of a measure of quality are in its own unit."""
+    return plain_interval(estimate) if metrics.get("quality") else interval(estimate)
 
 
 def _basis(metrics: dict[str, Any]) -> str:
@@ -26,6 +32,8 @@ def _basis(metrics: dict[str, Any]) -> str:
         over = f"the {sweep['distinct_values']} values of {sweep['feature']} that were timed"
         over += f", in {len(sweep['lines'])} settings" * (len(sweep["lines"]) > 1)
     text = f"{'as a geometric mean' if metrics['objective'] == 'relative' else 'in total time'} over {over}"
+    if quality := metrics.get("quality"):
+        text = f"in mean {quality['measure']} over {over}"
     if metrics["failed_runs"]:
         text += ", with a tenfold penalty for each failed run"
     if partly := metrics["timed_on_part_of_the_range"]:
@@ -38,6 +46,8 @@ def _basis(metrics: dict[str, Any]) -> str:
 def _is_unclear(metrics: dict[str, Any]) -> bool:
     """Whether a gain that is worth having may be there, although none is shown."""
     gain, headroom = metrics["gain_over_single_best"], metrics["single_best_loss_under_oracle"]["value"]
+    if metrics.get("quality"):  # nothing says how much of it is worth having
+        return gain["high"] > 0 or headroom > 0
     if metrics.get("sweep"):
         may_have_missed = len(metrics["regions"]) > 1 and headroom >= _NEGLIGIBLE_GAIN
     else:
@@ -46,29 +56,32 @@ def _is_unclear(metrics: dict[str, Any]) -> bool:
 
 
 def gain(metrics: dict[str, Any], setting: str = "") -> str:
-    best, amount, basis = metrics["single_best"], interval(metrics["gain_over_single_best"]), _basis(metrics)
+    best, size, basis = metrics["single_best"], amount(metrics, metrics["gain_over_single_best"]), _basis(metrics)
+    faster, timings = ("better", "results") if metrics.get("quality") else ("faster", "timings")
     rival = f"always using {best}, the single algorithm that is hardest to beat"
     if not metrics["has_enough_instances"]:
         count = metrics["distinct_instances"]
         what = f"values of {metrics['sweep']['feature']}" if metrics.get("sweep") else "distinct instances to test on"
         text = f"it is too early to tell whether selection pays, with only {count:,} {what}: time more."
     elif metrics["worthwhile"]:
-        text = f"selection is {amount} faster than {rival}, {basis}."
+        text = f"selection is {size} {faster} than {rival}, {basis}."
     elif _is_unclear(metrics):
-        text = f"these timings can't tell whether selection pays: the estimate of its gain is {amount} over {rival},"
+        text = f"these {timings} can't tell whether selection pays: the estimate of its gain is {size} over {rival},"
         text += f" {basis}."
     else:
         text = f"selection isn't worth it on this evidence: use {best}. The estimate of selection's gain over it is"
-        text += f" {amount}, {basis}."
+        text += f" {size}, {basis}."
     return led(setting, text)
 
 
-def _rule(region: dict[str, Any]) -> str:
+def _rule(region: dict[str, Any], fastest: str) -> str:
     where = " and ".join(redacted(region["where"]))
-    share = f"the fastest on {region['fastest_on']:,} of {region['instances']:,}"
+    share = f"the {fastest} on {region['fastest_on']:,} of {region['instances']:,}"
+    if not region["instances"]:
+        return f"the selector picks {region['algorithm']} where {where}, which no held-out instance tests"
     if 2 * region["fastest_on"] > region["instances"]:
         return f"use {region['algorithm']} where {where} ({share})"
-    return f"no clear winner where {where} ({region['algorithm']} loses least, and is {share})"
+    return f"no clear winner where {where} (the selector picks {region['algorithm']}, {share})"
 
 
 def _remarks(metrics: dict[str, Any]) -> Iterator[str]:
@@ -80,6 +93,8 @@ def _remarks(metrics: dict[str, Any]) -> Iterator[str]:
         yield f"Rows that differ only in {listed(names)} are taken as repeats of one instance."
     if names := metrics["grouped_despite"]:
         yield f"No effect of {listed(names)} shows, so instances that differ in nothing else were held out together."
+    if quality := metrics.get("quality"):
+        yield f"{'Higher' if quality['is_maximized'] else 'Lower'} values of {quality['measure']} are better."
     if metrics["is_from_rates"]:
         yield "The results are taken as rates, of which higher is better."
 
@@ -91,7 +106,7 @@ def selection(metrics: dict[str, Any], topic: str, setting: str = "") -> Iterato
         text = (
             f"On those timings the selector loses {loss['value']:.1%}"
             if metrics["sweep"]
-            else f"The selector loses {interval(loss)}"
+            else f"The selector loses {amount(metrics, loss)}"
         )
         text += " to a perfect choice"
         if floor := metrics["noise_floor"]:
@@ -99,14 +114,17 @@ def selection(metrics: dict[str, Any], topic: str, setting: str = "") -> Iterato
         sentences.append(text + ".")
     sentences += _remarks(metrics)
     has_rules = metrics["worthwhile"] or (metrics["sweep"] and _is_unclear(metrics))
-    rules = [_rule(region) for region in metrics["regions"] if region["where"] and has_rules]
-    if rules:
-        sentences.append("As a rule of thumb:" if metrics["worthwhile"] else "Taken alone, these timings suggest:")
-    yield Answer(topic, " ".join(sentences), rules)
+    regions = [region for region in metrics["regions"] if region["where"] and has_rules]
+    lead = "As a rule of thumb:" if metrics["worthwhile"] else "Taken alone, these timings suggest:"
+    if len(regions) > _MOST_RULES and metrics["model"]["model"] != "crossovers":
+        lead = f"As exported, the selector has {len(regions)} rules, of which these cover the most instances:"
+        regions = sorted(regions, key=lambda region: -region["instances"])[:_RULES_OF_MANY]
+    rules = [_rule(region, "best" if metrics.get("quality") else "fastest") for region in regions]
+    yield Answer(topic, " ".join(sentences + [lead] * bool(rules)), rules)
     if rules and metrics["sweep"] and (switches := [line for line in metrics["sweep"]["lines"] if line["limits"]]):
         text = "The saved selector interpolates between the values that were timed, and switches as"
         text += f" {metrics['sweep']['feature']} passes about"
-        items = [" and ".join(_between(limit, line["values"]) for limit in line["limits"]) for line in switches]
+        items = [" and ".join(map(number_text, line["limits"])) for line in switches]
         if switches[0]["where"]:
             items = [
                 f"{item} where {' and '.join(redacted(line['where']))}"
@@ -115,9 +133,3 @@ def selection(metrics: dict[str, Any], topic: str, setting: str = "") -> Iterato
             yield Answer(topic, f"{text}:", items)
         else:
             yield Answer(topic, f"{text} {items[0]}.")
-
-
-def _between(limit: float, values: list[float]) -> str:
-    """With two digits, or as many more as keep it between the same two values."""
-    rounded = (float(f"{limit:.{digits}g}") for digits in range(2, 18))
-    return f"{next(near for near in rounded if bisect(values, near) == bisect(values, limit)):,.15g}"

@@ -180,6 +180,10 @@ def assign(results: Results, algorithm: str | None, features: Sequence[str] | No
         wanted = [name for name in rest if name not in doubtful or not determines(text[chosen], text[name])]
         wanted += telling_apart(text[[*columns.own, *chosen]], text[columns.added])
     algorithms = _joined(text[chosen].apply(without_folders))
+    if key(algorithm) in _WHOLE_NAME and key(algorithm) in results.table:
+        in_full = results.table[key(algorithm)].astype("str")  # the user asked for the names as this column has them
+        if determines(text[chosen], in_full) and in_full.nunique() == algorithms.nunique():
+            algorithms = in_full
     if (algorithms == "").any():
         raise PerfcastError(
             f"{_joined(text[columns.own])[algorithms == ''].iloc[0]} has no {' or '.join(chosen)}."

@@ -1,0 +1,1 @@
+"""A selector's tree as source code with no dependency."""
