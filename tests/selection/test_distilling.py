@@ -4,13 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from perfcast.report.selection.verdicts import _rule
 from perfcast.selection import rule_tree
 from perfcast.selection.distilled import Distilled
 from perfcast.selection.distilling import distil
-from perfcast.selection.encoding import terms
+from perfcast.selection.encoding import Encoding, Term, terms
 from perfcast.selection.problem import Problem, regrets
 from perfcast.selection.regions import regions
 from perfcast.selection.round_numbers import roundest
+from perfcast.selection.rule_tree import Branch, Comparison
 from perfcast.selection.select import select
 from perfcast.selection.selector import Selector
 from perfcast.selection.selector_tree import instances_like
@@ -130,3 +132,36 @@ def test_a_selectors_tree_loses_under_half_a_percent_on_new_instances_and_its_ru
         selector.algorithms[leaf] for _, leaf in rule_tree.leaves(distilled.tree)
     ]
     assert sum(rule["instances"] for rule in metrics["regions"]) == 500
+
+
+def test_each_of_many_labels_can_have_its_rule():
+    kinds = pd.DataFrame({"kind": [f"k{number}" for number in range(64)]})
+    assert len(rules(kinds, {"a": 1 + kinds.index % 2, "b": 2 - kinds.index % 2})) == 33
+
+
+def test_a_leaf_that_only_unknown_values_reach_says_so():
+    sizes = pd.DataFrame({"m": [1, 9, np.nan]})
+    problem, m = Problem(sizes, sizes, [*"abc"], np.ones((1, 3, 3))), Term(("m",))
+    by_two_limits = Branch(Comparison(m, "<=", 5), 0, Branch(Comparison(m, ">", 3), 1, 2))
+    assert regions(problem, by_two_limits)[-1]["where"] == ["m is unknown"]
+
+
+def test_a_rule_with_an_alternative_reads_in_one_way():
+    region = {"where": ["m ≤ 5 or unknown", "n > 2"], "algorithm": "a", "instances": 3, "fastest_on": 3}
+    assert "where (m ≤ 5 or unknown) and n > 2 " in _rule(region, "fastest")
+
+
+def test_case_counts_only_for_the_labels_that_it_tells_apart():
+    encoding = Encoding.fit(pd.DataFrame({"flag": ["-v", "-V", "Quiet"] * 2}))
+    lower, upper, quiet, shouted = encoding(pd.DataFrame({"flag": ["-v", "-V", "Quiet", "QUIET"]})).tolist()
+    assert lower != upper
+    assert quiet == shouted
+
+
+@pytest.mark.filterwarnings("error")
+def test_features_may_be_tiny_and_have_any_name(tmp_path):
+    first, second = np.random.default_rng(0).random((2, 150))
+    table = pd.DataFrame({"self": 10 ** (-300 * first), "y": 1e-310 * (1 + second)})
+    table.assign(a=1.5, b=1.0 + (first > 0.5)).to_parquet(tmp_path / "t.parquet")
+    metrics = select(tmp_path / "t.parquet", tmp_path / "out", SelectorSettings(trees=30, folds=2), seconds=["a", "b"])
+    assert metrics["tree"]["worthwhile"]

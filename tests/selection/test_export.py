@@ -16,10 +16,12 @@ from perfcast.layout import ROOT
 from perfcast.selection import rule_tree
 from perfcast.selection.distilled import Distilled, Feature
 from perfcast.selection.encoding import Term
+from perfcast.selection.export.comment import worth
 from perfcast.selection.export.export import export, write_source
 from perfcast.selection.rule_tree import Branch, Comparison, HasLabel, IsKnown
 from perfcast.selection.select import select
 from perfcast.selection.selector import Selector
+from perfcast.selection.settings import SelectorSettings
 from perfcast.toolchain.programs import find
 
 HOSTILE = [
@@ -220,3 +222,38 @@ def test_the_three_sorts_go_from_google_benchmark_to_a_compiled_choice(tmp_path,
     checked = timed("-DCHECK")
     assert checked.name.str.startswith("chosen").sum() == 22
     assert "error_occurred" not in checked  # which an unsorted result would set
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_selector_of_version_1_ignores_case_when_exported_too(tmp_path, language):
+    """It stored labels in lower case alone, while its users spell them as their tables do."""
+    table = pd.DataFrame({"kind": ["Dense", "Sparse"] * 20, "instance": range(40), "a": [1, 2] * 20, "b": 1.5})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    select(tmp_path / "t.csv", tmp_path / "out", SelectorSettings(trees=30, folds=2), seconds=["a", "b"])
+    (tmp_path / "out/model/tree.json").unlink()
+    stored = json.loads((path := tmp_path / "out/model/selector.json").read_text())
+    path.write_text(json.dumps({key: stored[key] for key in stored.keys() - {"domain", "loss_per_score"}}))
+    for name in ("pick.h", "pick.py"):
+        export(tmp_path / "out", tmp_path / name)
+    instances = pd.DataFrame({"kind": ["Dense", "Sparse", "DENSE", "sparse", "Den", "Denser", "Sparser", ""]})
+    chosen = chosen_in_python(tmp_path / "pick.py", instances)
+    assert chosen_in_c(tmp_path / "pick.h", instances, language) == chosen
+    assert chosen[:4] == [*"abab"]
+
+
+@pytest.mark.parametrize(
+    ("count", "last", "said"),
+    [
+        (3, 1, "too few distinct instances to tell what it loses"),
+        (30, np.inf, "Failed runs (1) count with a tenfold penalty"),
+        (30, np.nan, "not measured (1) are estimated"),
+        (30, 1, "for these very instances"),
+    ],
+)
+def test_the_comment_says_what_its_figures_rest_on(tmp_path, count, last, said):
+    table = pd.DataFrame({"n": 2.0 ** np.arange(count), "a": 3.0, "b": 2.0, "c": [*[1.0] * (count - 1), last]})
+    table.to_csv(tmp_path / "t.csv", index=False)
+    select(tmp_path / "t.csv", tmp_path / "out", seconds=[*"abc"])
+    comment = " ".join(worth(export(tmp_path / "out", tmp_path / "pick.py")))
+    assert said in comment
+    assert ("%" in comment) == (count > 3)

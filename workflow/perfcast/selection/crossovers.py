@@ -54,7 +54,7 @@ class Crossovers:
         return np.array(stretches, float)[np.where(features.isna().any(axis=1), 0, places)]
 
     def tree(self, if_unknown: int) -> Tree:
-        """The same choices as a tree, which they are small enough to be as they stand."""
+        """The same choices as a tree, except that an unknown number counts as larger than any."""
         return self._tree(lambda mean_costs: int(np.argmin(mean_costs)), if_unknown)
 
     def _tree(self, leaf: Callable[[list[float]], int], if_unknown: int) -> Tree:

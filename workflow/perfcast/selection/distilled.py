@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 
 from perfcast.errors import reading_stored
 from perfcast.output.files import write_json
-from perfcast.selection.rule_tree import HasLabel, Tree, features_of, leaves, used_features
+from perfcast.selection.rule_tree import HasLabel, Tree, features_of, label_questions, leaves, used_features
 
 
 class _Stored(BaseModel):
@@ -44,6 +44,11 @@ class HeldOut(_Stored):
     single_best: str
     gain_over_single_best: Estimate
     worthwhile: bool
+    has_enough_instances: bool
+    failed_runs: int
+    unmeasured_cells: int
+    timed_on_part_of_the_range: list[str]
+    is_sweep: bool
 
 
 class Distilled(_Stored):
@@ -51,6 +56,7 @@ class Distilled(_Stored):
     features: list[Feature]  # in the table's order
     tree: Tree
     is_within_tolerance: bool = True
+    ignores_case: bool = False  # if so its labels are in lower case, which is all that format version 1 stored
     source: str | None = None  # the name of the file of timings
     measured_on: str | None = None
     held_out: HeldOut | None = None
@@ -86,8 +92,6 @@ def listed_features(domain: dict[str, dict[str, Any]], tree: Tree) -> list[Featu
         if known.keys() & {"range", "labels"}:
             found.append(Feature(name=name, **known))
         elif name in used:
-            is_label = any(
-                getattr(question, "feature", None) == name for path, _ in leaves(tree) for question, _ in path
-            )
+            is_label = any(question.feature == name for question in label_questions(tree))
             found.append(Feature(name=name, labels=[] if is_label else None, **known))
     return found

@@ -14,10 +14,12 @@ import numpy as np
 import pandas as pd
 
 from perfcast.selection.encoding import Term
-from perfcast.selection.rule_tree import Tree, branch
+from perfcast.selection.rule_tree import HasLabel, Tree, branch
 from perfcast.selection.splits import Split, Splits
 
 _MOST_LEVELS = 24
+# Many labels take a long chain of questions. At this share of a level each, no tree is too deep for Python to nest.
+_LEVEL_OF_A_LABEL = 0.25
 _HOPELESS = 0.75  # quantile of the losses, above which all look alike to the growing tree
 _OVERGROWTH = 0.25  # of the tolerance. Growing stops at this loss, which leaves pruning something to choose from.
 _ROUNDING = 0.1  # of the tolerance, that is spent on limits with fewer digits
@@ -40,7 +42,7 @@ class _Bud:
 
     minus_loss: float
     rows: np.ndarray = field(compare=False)
-    level: int = field(compare=False)
+    level: float = field(compare=False)
     fork: "tuple[Split, _Bud, _Bud] | None" = field(default=None, compare=False)
 
 
@@ -64,10 +66,8 @@ class _Search:
         if not isinstance(node, _Fork):
             return self.losses[rows, node]
         is_low, found = self.splits.is_low(node.split, rows), np.empty(len(rows))
-        found[is_low], found[~is_low] = (
-            self.row_losses(node.low, rows[is_low]),
-            self.row_losses(node.high, rows[~is_low]),
-        )
+        found[is_low] = self.row_losses(node.low, rows[is_low])
+        found[~is_low] = self.row_losses(node.high, rows[~is_low])
         return found
 
     def loss(self, node: _Node) -> float:
@@ -81,12 +81,10 @@ class _Search:
         while buds and loss > enough and leaves < most_leaves:
             bud = heapq.heappop(buds)
             if bud.level < _MOST_LEVELS and (split := self.splits.best(bud.rows, targets[bud.rows], is_variance=True)):
-                low, high = (_Bud(-self._leaf(rows)[0], rows, bud.level + 1) for rows in self._sides(split, bud.rows))
-                bud.fork, loss, leaves = (
-                    (split, low, high),
-                    loss + bud.minus_loss - low.minus_loss - high.minus_loss,
-                    leaves + 1,
-                )
+                level = bud.level + (_LEVEL_OF_A_LABEL if isinstance(self.splits.question(split)[0], HasLabel) else 1)
+                low, high = (_Bud(-self._leaf(rows)[0], rows, level) for rows in self._sides(split, bud.rows))
+                bud.fork, leaves = (split, low, high), leaves + 1
+                loss = loss + bud.minus_loss - low.minus_loss - high.minus_loss
                 heapq.heappush(buds, low)
                 heapq.heappush(buds, high)
 

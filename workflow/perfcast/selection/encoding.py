@@ -68,13 +68,13 @@ class Encoding:
             if is_missing.nunique() > 1
         ]
         for name in features.columns.drop(numeric):
-            counts = _label_counts(features[name]).nlargest(_MOST_LABELS)
+            counts = _commonest_labels(features[name])
             labels = counts.index[(counts > 1) & (counts < len(features))]
             # Case is ignored, unless it alone tells two labels apart.
-            is_exact = counts.index.map(str.casefold).has_duplicates
+            exact = counts.index[counts.index.map(str.casefold).duplicated(keep=False)]
             columns += [
-                {"kind": "label", "features": [name], "label": label if is_exact else label.casefold()}
-                | ({"is_exact": True} if is_exact else {})
+                {"kind": "label", "features": [name]}
+                | ({"label": label, "is_exact": True} if label in exact else {"label": label.casefold()})
                 for label in labels
             ]
         return cls(columns)
@@ -86,11 +86,7 @@ class Encoding:
     def labels(self, features: pd.DataFrame) -> dict[str, list[str]]:
         """The commonest ones of each feature whose labels are used, as these instances spell them."""
         names = dict.fromkeys(column["features"][0] for column in self.columns if column["kind"] == "label")
-        return {
-            name: _label_counts(features[name]).nlargest(_MOST_LABELS).index.tolist()
-            for name in names
-            if name in features
-        }
+        return {name: _commonest_labels(features[name]).index.tolist() for name in names if name in features}
 
     def __call__(self, features: pd.DataFrame) -> np.ndarray:
         encoded = np.zeros((len(features), max(len(self.columns), 1)), np.float32)
@@ -105,8 +101,9 @@ class Encoding:
         return encoded
 
 
-def _label_counts(column: pd.Series) -> pd.Series:
-    return column.value_counts().sort_index()
+def _commonest_labels(column: pd.Series) -> pd.Series:
+    """With their counts."""
+    return column.value_counts().sort_index().nlargest(_MOST_LABELS)
 
 
 def _quantile_column(term: Term, values: np.ndarray) -> dict[str, Any] | None:
@@ -126,4 +123,4 @@ def _ranks(column: dict[str, Any], features: pd.DataFrame) -> np.ndarray:
     values = Term(names[:factors], names[factors:]).values(features)
     if column.get("is_log"):
         values, knots = np.log(np.maximum(values, knots[0])), np.log(knots)
-    return np.interp(values, knots, column["ranks"])
+    return np.interp(values, knots, column["ranks"]).clip(0, 1)  # a slope overflows between knots as close as 1e-310

@@ -93,16 +93,14 @@ def grow(
     With several `folds`, each tree is grown without one of them.
     """
     (count, width), outputs, rng = encoded.shape, targets.shape[1], np.random.default_rng(seed)
-    leaf = max(leaf, math.ceil(count * (1 - 1 / folds or 1) / _MOST_LEAVES))
-    tree_bytes = count * (1 - 1 / folds or 1) / leaf * (_BYTES_A_LEAF + (leaf > 1) * 4 * outputs)
+    grown_on = count * (1 - 1 / folds) if folds > 1 else count
+    leaf = max(leaf, math.ceil(grown_on / _MOST_LEAVES))
+    tree_bytes = grown_on / leaf * (_BYTES_A_LEAF + (leaf > 1) * 4 * outputs)
     rounds = math.ceil(min(trees, max(_MOST_BYTES / tree_bytes, _FEWEST_TREES)) / folds)
     scaled = [np.ascontiguousarray((each - each.mean()) / (each.std() or 1), np.float32) for each in (targets, *guides)]
     by_column, space = np.ascontiguousarray(encoded.T), Workspace.of(count, width, outputs, seed)
-    scratch, tries, targets = (
-        Nodes.empty(2 * count),
-        max(width // 3, min(width, 5)),
-        np.ascontiguousarray(targets, np.float32),
-    )
+    scratch, tries = Nodes.empty(2 * count), max(width // 3, min(width, 5))
+    targets = np.ascontiguousarray(targets, np.float32)
     parts, values, held_out = [], [targets], np.zeros((min(count, _MOST_HELD_OUT), outputs))
     for guide, _ in zip(cycle(scaled), range(rounds)):
         dealt = rng.permutation(count) % folds

@@ -23,11 +23,13 @@ from perfcast.selection.rule_tree import (
 from perfcast.selection.sweep import Sweep
 
 
-def _bounds(comparisons: list[tuple[Comparison, bool]]) -> str:
+def _bounds(comparisons: list[tuple[Comparison, bool]], may_be_unknown: bool) -> str:
     above = [question.limit for question, answer in comparisons if (question.relation == ">") == answer]
     within = [question.limit for question, answer in comparisons if (question.relation == "<=") == answer]
+    if above and within and max(above) >= min(within) and not any(answer for _, answer in comparisons):
+        return "is unknown"  # as no number answers no to both
     bounds = [f"> {number_text(max(above))}"] if above else []
-    return " and ".join(bounds + ([f"≤ {number_text(min(within))}"] if within else []))
+    return " and ".join(bounds + ([f"≤ {number_text(min(within))}"] if within else [])) + " or unknown" * may_be_unknown
 
 
 def _subject(question: Question) -> Term | str:
@@ -53,7 +55,7 @@ def _conditions(path: Path, with_gaps: set[str]) -> Iterator[str]:
             yield f"{name} is unknown"
         elif comparisons := [step for step in asked if isinstance(step[0], Comparison)]:
             may_be_unknown = not (with_gaps - known).isdisjoint(subject.factors + subject.divisors)
-            yield f"{name} {_bounds(comparisons)}" + " or unknown" * may_be_unknown
+            yield f"{name} {_bounds(comparisons, may_be_unknown)}"
         else:
             yield f"{name} is known"
 

@@ -77,6 +77,10 @@ def used_features(tree: Tree) -> set[str]:
     return {name for path, _ in leaves(tree) for question, _ in path for name in features_of(question)}
 
 
+def label_questions(tree: Tree) -> set[HasLabel]:
+    return {question for path, _ in leaves(tree) for question, _ in path if isinstance(question, HasLabel)}
+
+
 def rows_by_leaf(tree: Tree, features: pd.DataFrame, rows: np.ndarray | None = None) -> Iterator[np.ndarray]:
     """In the order of `leaves`."""
     rows = np.arange(len(features)) if rows is None else rows

@@ -77,6 +77,7 @@ def _distilled(found: Validation, metrics: dict[str, Any], timings: Path) -> Dis
         held_out=HeldOut(
             **metrics | metrics["tree"],
             measure=problem.quality and problem.quality.measure,
+            is_sweep=found.design.sweep is not None,
             selector_loss_under_oracle=metrics["loss_under_oracle"],
         ),
     )
@@ -143,5 +144,6 @@ def score_again(folder: Path, timings: Path) -> dict[str, Any]:
     chosen = pd.Index(test.algorithms).get_indexer(choices)
     unrecorded: dict[str, Any] = {"repeat_counters": [], "grouped_despite": None, "is_from_rates": False}
     unrecorded["needed_features"] = stored["features"]
-    rules = regions(test, distil_stored(folder).tree)
+    folded = test.features.map(lambda value: value.casefold() if isinstance(value, str) else value)  # as its tree's are
+    rules = regions(replace(test, features=folded), distil_stored(folder).tree)
     return stored | unrecorded | evaluate(test, chosen, 0) | {"folds": 1, "regions": rules, "sweep": None}

@@ -26,11 +26,8 @@ def instances_like(features: pd.DataFrame, rng: np.random.Generator) -> pd.DataF
     keeps its distribution, and features that go together still do. Labels and gaps are those of the greater part.
     """
     count = int(np.clip(_SAMPLED_CELLS / features.shape[1], _FEWEST_SAMPLES, _MOST_SAMPLES))
-    (greater, lesser), angles, sample = (
-        rng.integers(len(features), size=(2, count)),
-        rng.uniform(0, np.pi / 4, count),
-        {},
-    )
+    greater, lesser = rng.integers(len(features), size=(2, count))
+    angles, sample = rng.uniform(0, np.pi / 4, count), {}
     for name, column in features.items():
         sample[name] = column.to_numpy()[greater]
         if pd.api.types.is_numeric_dtype(column):
@@ -71,7 +68,8 @@ def _idle_features(selector: Selector, sample: pd.DataFrame, losses: np.ndarray)
     rows = np.arange(_SHUFFLED_SAMPLES)
 
     def loss_without(name: str) -> float:
-        shuffled = sample.iloc[rows].assign(**{name: sample[name].to_numpy()[-len(rows) :]})
+        shuffled = sample.iloc[rows].copy()
+        shuffled[name] = sample[name].to_numpy()[-len(rows) :]
         return losses[rows, selector.scores(shuffled).argmin(axis=1)].mean()
 
     return [name for name in sample if loss_without(name) < TOLERANCE / 3]
@@ -91,16 +89,16 @@ def selector_tree(selector: Selector, trained_on: pd.DataFrame | None, seed: int
     scores = selector.scores(sample)
     scores = scores - scores.min(axis=1, keepdims=True)
     # Without a unit, take the best single algorithm to lose all its speed, which can only make the tree more faithful.
-    unit = 1 / (scores.mean(axis=0).min() or 1) if selector.loss_per_score is None else selector.loss_per_score
+    unit = selector.loss_per_score or 1 / (scores.mean(axis=0).min() or 1)
     sample = sample.drop(columns=_idle_features(selector, sample, unit * scores))
     tree, loss = distil(sample, unit * scores, terms(sample), selector.encoding.labels(sample), TOLERANCE, MOST_LEAVES)
-    return tree, loss <= TOLERANCE or selector.loss_per_score is None
+    return tree, loss <= TOLERANCE or not selector.loss_per_score
 
 
 def distil_stored(folder: Path) -> Distilled:
     """For a selector that was saved without a tree, as those of format version 1 were."""
     selector = Selector.load(folder)
     tree, _ = selector_tree(selector, None, 0)
-    return Distilled(
-        algorithms=selector.algorithms, features=listed_features(selector.domain.features, tree), tree=tree
-    )
+    features = listed_features(selector.domain.features, tree)
+    ignores_case = all(label == label.casefold() for feature in features for label in feature.labels or ())
+    return Distilled(algorithms=selector.algorithms, features=features, tree=tree, ignores_case=ignores_case)

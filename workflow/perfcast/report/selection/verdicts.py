@@ -39,7 +39,8 @@ def _basis(metrics: dict[str, Any]) -> str:
     if partly := metrics["timed_on_part_of_the_range"]:
         text += f", and leaving aside {listed(partly)}, timed on only part of the range"
     if gaps := metrics["algorithms"][metrics["single_best"]]["unmeasured"]:
-        text += f", with {metrics['single_best']}'s time estimated on the {gaps:,} that lack one"
+        result = "result" if quality else "time"
+        text += f", with {metrics['single_best']}'s {result} estimated on the {gaps:,} that lack one"
     return text
 
 
@@ -75,7 +76,11 @@ def gain(metrics: dict[str, Any], setting: str = "") -> str:
 
 
 def _rule(region: dict[str, Any], fastest: str) -> str:
-    where = " and ".join(redacted(region["where"]))
+    conditions = redacted(region["where"])
+    # Without brackets, "m ≤ 5 or unknown and n > 2" could be read in two ways.
+    where = " and ".join(
+        f"({each})" if each.endswith(" or unknown") and len(conditions) > 1 else each for each in conditions
+    )
     share = f"the {fastest} on {region['fastest_on']:,} of {region['instances']:,}"
     if not region["instances"]:
         return f"the selector picks {region['algorithm']} where {where}, which no held-out instance tests"
@@ -86,7 +91,8 @@ def _rule(region: dict[str, Any], fastest: str) -> str:
 
 def _remarks(metrics: dict[str, Any]) -> Iterator[str]:
     if count := metrics["unmeasured_choices"]:
-        yield f"Choices of the selector's that were never timed ({count:,}) count as their instance's slowest time."
+        timed, worst = ("run", "worst result") if metrics.get("quality") else ("timed", "slowest time")
+        yield f"Choices of the selector's that were never {timed} ({count:,}) count as their instance's {worst}."
     if count := metrics["instances_left_out"]:
         yield f"Instances with a time for one algorithm only are left out ({count:,})."
     if names := metrics["repeat_counters"]:

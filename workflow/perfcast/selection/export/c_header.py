@@ -8,7 +8,7 @@ from perfcast.selection.distilled import Distilled
 from perfcast.selection.export.comment import comment_lines
 from perfcast.selection.export.expressions import comparison
 from perfcast.selection.export.identifiers import identifier, identifiers
-from perfcast.selection.rule_tree import Branch, Comparison, HasLabel, Question, Tree, leaves, used_features
+from perfcast.selection.rule_tree import Branch, Comparison, HasLabel, Question, Tree, label_questions, used_features
 
 # The keywords of C23 and C++26, and the macros of compilers and standard headers that are in lower case.
 _RESERVED = """
@@ -24,6 +24,13 @@ _RESERVED = """
 """
 _MATCH = """static inline int {prefix}_is(const char *given, const char *label) {{
     return given && given[0] == label[0] && strcmp(given, label) == 0;
+}}
+"""
+_MATCH_IN_ANY_CASE = """static inline int {prefix}_is(const char *given, const char *label) {{
+    if (!given) return 0;
+    for (; *label; given++, label++)
+        if ((*given >= 'A' && *given <= 'Z' ? *given - 'A' + 'a' : *given) != *label) return 0;
+    return !*given;
 }}
 """
 
@@ -77,10 +84,10 @@ def source(distilled: Distilled, stem: str, signature: str) -> str:
         ("double " if feature.labels is None else "const char *") + variables[feature.name]
         for feature in distilled.parameters
     ]
-    has_labels = any(isinstance(question, HasLabel) for path, _ in leaves(distilled.tree) for question, _ in path)
+    match = _MATCH_IN_ANY_CASE if distilled.ignores_case else _MATCH
     usage = (
         f"{prefix}_choose returns an index into {prefix}_names. An unknown number is NAN, which -ffast-math doesn't"
-        " honour. An unknown label is NULL. Labels must be spelt as they are below."
+        " honour. An unknown label is NULL."
     )
     comment = [f" * {line}".rstrip() for line in (*comment_lines(distilled, usage), "", signature)]
     body = [f"(void){variable};" for name, variable in variables.items() if name not in used]
@@ -92,7 +99,7 @@ def source(distilled: Distilled, stem: str, signature: str) -> str:
         _listed("enum { ", constants, " };"),
         _listed(f"static const char *const {prefix}_names[] = {{", [*map(_string, distilled.algorithms)], "};"),
         "",
-        *[_MATCH.format(prefix=prefix)] * has_labels,
+        *[match.format(prefix=prefix)] * bool(label_questions(distilled.tree)),
         _listed(f"static inline int {prefix}_choose(", parameters or ["void"], ") {"),
         *(f"    {line}" for line in body),
         *("}", "", "#endif", ""),

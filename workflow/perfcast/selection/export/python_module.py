@@ -10,13 +10,14 @@ from perfcast.selection.export.identifiers import identifiers
 from perfcast.selection.rule_tree import Branch, Comparison, HasLabel, Question, Tree, used_features
 
 _USAGE = (
-    "choose(**features) returns the algorithm's name. An unknown value is None. Labels must be spelt as they are"
-    " below. Features that no rule uses may be left out."
+    "choose(**features) returns the algorithm's name. An unknown value is None."
+    " Features that no rule uses may be left out."
 )
 _READERS = {
     "_number": '_UNKNOWN = float("nan")  # for which every comparison is false\n\n\n'
     "def _number(value):\n    return _UNKNOWN if value is None else float(value)\n\n",
     "_label": "def _label(value):\n    return None if value is None else str(value)\n\n",
+    "_lower_case": "def _lower_case(value):\n    return None if value is None else str(value).casefold()\n\n",
 }
 
 
@@ -39,9 +40,9 @@ def _statements(tree: Tree, variables: Mapping[str, str], algorithms: Sequence[s
 
 def source(distilled: Distilled, _stem: str, signature: str) -> str:
     """`signature` is the comment's last line."""
-    used = used_features(distilled.tree)
+    used, label_reader = used_features(distilled.tree), "_lower_case" if distilled.ignores_case else "_label"
     readers = {
-        feature.name: "_number" if feature.labels is None else "_label"
+        feature.name: "_number" if feature.labels is None else label_reader
         for feature in distilled.parameters
         if feature.name in used
     }
