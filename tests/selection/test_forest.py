@@ -1,5 +1,9 @@
 """The forest and the kernel ridge regression, against plain versions and scikit-learn's."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
@@ -116,3 +120,14 @@ def test_kernel_ridge_learns_from_more_instances_than_it_has_landmarks():
     few, many = (KernelRidge.fit(encoded[:count], targets[:count], np.ones(4))[0] for count in (700, 6000))
     assert len(many.landmarks) == 700
     assert ((many.scores(fresh) - truth) ** 2).mean() < 0.5 * ((few.scores(fresh) - truth) ** 2).mean()
+
+
+def test_the_process_that_compiles_grows_the_same_forest_as_those_that_follow(tmp_path):
+    script = """if True:
+        import numpy as np
+        from perfcast.selection.forest import grow
+        encoded, targets = np.random.default_rng(0).random((2, 500, 5), np.float32)
+        print(grow(encoded, targets, 9, 0).importances.tolist())"""
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+    first, second = (subprocess.check_output([sys.executable, "-c", script], env=environment) for _ in range(2))
+    assert first == second

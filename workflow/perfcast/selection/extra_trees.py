@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perfcast.system.jit import float_kernel, inline, kernel
+from perfcast.system.jit import float_inline, inline, kernel
 
 LEAF = -1
 STEPS = 2**16  # a threshold is a whole number of these between 0 and 1, so that it can be stored in two bytes
@@ -48,7 +48,7 @@ def _uniform(state: np.ndarray) -> float:
     return (state[0] >> np.uint64(40)) / 2**24
 
 
-@float_kernel
+@float_inline
 def _centre(guide: np.ndarray, rows: np.ndarray, centred: np.ndarray) -> float:
     """Returns the sum of squares."""
     squares = np.float32(0)
@@ -64,7 +64,7 @@ def _centre(guide: np.ndarray, rows: np.ndarray, centred: np.ndarray) -> float:
     return float(squares)
 
 
-@float_kernel
+@float_inline
 def _gain(cells: np.ndarray, threshold: np.float32, centred: np.ndarray, outputs: int, leaf: int) -> float:
     """The squared error that a split removes, or -1 if it leaves a side with too few rows."""
     lows = np.float32(0)
@@ -82,7 +82,7 @@ def _gain(cells: np.ndarray, threshold: np.float32, centred: np.ndarray, outputs
     return np.float64(squares) * len(cells) / (lows * (len(cells) - lows))
 
 
-@float_kernel
+@float_inline
 def _split(
     by_column: np.ndarray, rows: np.ndarray, outputs: int, tries: int, leaf: int, space: Workspace
 ) -> tuple[int, np.float32]:

@@ -9,7 +9,7 @@ import pandas as pd
 from perfcast.selection.encoding import Term
 from perfcast.selection.round_numbers import roundest, significant_digits
 from perfcast.selection.rule_tree import Comparison, HasLabel, IsKnown, Question
-from perfcast.system.jit import float_kernel
+from perfcast.system.jit import kernel
 
 _ALL_LIMITS, _FEWEST_LIMITS, _MOST_LIMITS = 8000, 64, 1000  # of all columns together, and of each
 _PLAINER = 1e-6  # a feature is asked about, and not its product, unless that is better by this share
@@ -23,7 +23,7 @@ class Split(NamedTuple):
     is_unknown_low: bool
 
 
-@float_kernel
+@kernel
 def _side_cost(sums: np.ndarray, count: float, is_variance: bool) -> float:
     least, squares = sums[0], 0.0
     for output in range(len(sums)):
@@ -31,7 +31,7 @@ def _side_cost(sums: np.ndarray, count: float, is_variance: bool) -> float:
     return -squares / count if is_variance else least
 
 
-@float_kernel
+@kernel
 def _fill_costs(
     bins: np.ndarray, rows: np.ndarray, values: np.ndarray, is_variance: bool, sums: np.ndarray, costs: np.ndarray
 ) -> None:
@@ -65,7 +65,7 @@ def _fill_costs(
             costs[last_low, is_unknown_low] = cost
 
 
-@float_kernel
+@kernel
 def _fill_all_costs(
     bins: np.ndarray,
     starts: np.ndarray,

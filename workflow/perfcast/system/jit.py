@@ -16,6 +16,11 @@ from perfcast.layout import PACKAGE, build_folder
 # The kernels allocate nothing, so they need no reference counts, whose atomics would dominate their loops.
 _OPTIONS = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 inline = njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
+# Part of a kernel that may add in any order, which lets its sums vectorise. It must never meet a NaN. Were it not
+# inlined, a process that compiled it and one that loaded it would run different copies, which round differently.
+float_inline = njit(
+    forceinline=True, no_cpython_wrapper=True, fastmath={"reassoc", "contract", "nnan", "nsz"}, **_OPTIONS
+)
 # numba keeps `int(x)` unsigned if x is, and makes a float of a signed and an unsigned number.
 signed: Callable[[Any], int] = np.int64  # type: ignore[assignment]
 
@@ -40,17 +45,12 @@ class _QuickCache(FunctionCache):
             return self._load_overload(sig, target_context)
 
 
-def kernel(function: Callable[..., Any], **options: Any) -> Any:
+def kernel(function: Callable[..., Any]) -> Any:
     """Compile a function that may run on any thread, and keep it for later processes."""
     users, config.CACHE_DIR = config.CACHE_DIR, _cache_folder(function.__module__.split(".")[1])
     try:
-        compiled = njit(function, nogil=True, **_OPTIONS, **options)
+        compiled = njit(function, nogil=True, **_OPTIONS)
         compiled._cache = _QuickCache(function)
         return compiled
     finally:
         config.CACHE_DIR = users
-
-
-def float_kernel(function: Callable[..., Any]) -> Any:
-    """A kernel that may add in any order, which lets its sums vectorise. It must never meet a NaN."""
-    return kernel(function, fastmath={"reassoc", "contract", "nnan", "nsz"})
