@@ -40,5 +40,5 @@ cache:
       group: Java compiled
       command: jdeps -J-Xcomp -J-XX:+UseSerialGC -J-Xms128m -verbose --module java.base
   series: { stream: data, line_bytes: 64, cache_bytes: 32K }
-  mixer_variants: [all_series] # add unseen to leave each program out of training in turn
+  mixer_variants: [rounded] # or all_series, or unseen to leave each program out of training in turn
   partition: { cache_bytes: 256K, allocations: 16 }

@@ -27,7 +27,9 @@ cache:
     - name: jdeps-compiled
       group: Java compiled
       command: jdeps -J-Xcomp -J-XX:+UseSerialGC -J-Xms128m -verbose --module java.base
-  mixer_variants: [all_series, unseen]
+  seeds: 5
+  score_other_series: true
+  mixer_variants: [rounded, all_series]
   forecast:
     mixer: { steps: 10000, validate_every: 400 }
     lstm: { steps: 30000, validate_every: 200 }

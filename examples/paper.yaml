@@ -22,7 +22,14 @@ cache:
     models: [uniform, marginal, lstm, wavenet, samplernn]
     # The paper gives no number of steps. Its low rates need many, and validation ends them.
     lstm:
-      <<: &plain { optimizer: adam, weight_decay: 0, dropout: 0, averaging: 0, steps: 1_000_000, validate_every: 1000 }
+      <<: &plain
+        optimizer: adam
+        weight_decay: 0
+        dropout: 0
+        averaging: 0
+        max_gradient_norm: null
+        steps: 1_000_000
+        validate_every: 1000
       batch: 7
       learning_rate: 1.0e-5
       unroll: 200

@@ -8,7 +8,6 @@ from perfcast.errors import PerfcastError
 from perfcast.forecast.scores import difference, interval
 from perfcast.forecast.series import TEST, TRAIN, VALIDATION, Series, deal, to_bins
 from perfcast.forecast.settings import Split
-from perfcast.report.forecast import predictability
 from perfcast.tables import write_table
 
 
@@ -52,15 +51,3 @@ def test_groups_differ_by_welchs_interval():
     assert difference(first, 3 * second[:5])[1:] == pytest.approx(
         ttest_ind(first, 3 * second[:5], equal_var=False).confidence_interval()
     )
-
-
-@pytest.mark.parametrize(
-    ("programs", "verdict"), [(4, "can't tell: a group has fewer than 5 programs"), (5, "F is more predictable")]
-)
-def test_a_verdict_needs_five_programs_a_group(programs, verdict):
-    labels = {f"{group}{number}": group for group in "CF" for number in range(programs)}
-    scores = pd.DataFrame(
-        {"series": list(labels), "model": "mixer", "log_likelihood": [*range(programs), *range(90, 90 + programs)]}
-    )
-    programs = {name: name for name in labels}
-    assert list(predictability.groups(scores, labels, programs))[-1].frame.Verdict.tolist() == [verdict]

@@ -70,6 +70,8 @@ CHANGES = {
     "learning rate": (cache(forecast={"lstm": {"learning_rate": 0.1}}), {"fit_network": 1, "score_models": 1} | END),
     "horizon": (cache(forecast={"horizon": 4}), {"fit_forecaster": 1, "partition": 1} | END),
     "variants": (cache(mixer_variants=["all_series", "unseen"]), {"fit_network": 3, "score_models": 1} | END),
+    "seeds": (cache(seeds=2), {"fit_network": 4, "score_models": 3} | END),
+    "other series": (cache(score_other_series=True), {"fit_baseline": 20, "fit_network": 20, "score_models": 1} | END),
     "mixes": (cache(partition={"mixes": [["gzip", "jdeps"]]}), {"partition": 1} | END),
 }
 EDITS = {

@@ -194,16 +194,6 @@ def test_nor_is_it_graded_without_evidence():
     assert "Hard to predict: s0 1000.00" in text
 
 
-def test_five_inputs_of_one_program_are_not_five_programs():
-    table = scores(lstm=[-1, -1.1, -1.2, -1.1, -1, -3, -3.1, -3.2, -3.1, -3])
-    groups = {name: "C" if place < 5 else "Fortran" for place, name in enumerate(table.series)}
-    *_, differences = predictability.groups(table, groups, {name: name for name in groups})
-    assert differences.frame.Verdict.tolist() == ["C is more predictable"]
-    two_each = {name: f"{group} {place % 2}" for place, (name, group) in enumerate(groups.items())}
-    *_, differences = predictability.groups(table, groups, two_each)
-    assert differences.frame.Verdict.tolist() == ["can't tell: a group has fewer than 5 programs"]
-
-
 def test_the_coverage_that_is_quoted_is_that_of_the_printed_intervals(tmp_path):
     rates = pd.read_csv(write_rates(tmp_path / "r.csv", 300)).miss_rate.round(1).to_numpy()  # few values, many ties
     pd.DataFrame({"miss_rate": rates}).to_csv(tmp_path / "r.csv", index=False)

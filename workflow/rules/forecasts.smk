@@ -5,10 +5,10 @@
 from perfcast.forecast.settings import NETWORKS
 from perfcast.partition.settings import SharedCache
 from perfcast.pipeline.fingerprint import of_network
-from perfcast.results.stages import fits, model_settings, scored_fits
+from perfcast.results.stages import fits, model_settings, score_tables
 
 CACHE_STUDY = jobs.config.cache
-FITS, SCORED_FITS = fits(CACHE_STUDY), scored_fits(CACHE_STUDY)
+FITS, SCORE_TABLES = fits(CACHE_STUDY), score_tables(CACHE_STUDY)
 NETWORK_FITS = {name: fit for name, fit in FITS.items() if fit.model in NETWORKS}
 FIT_ESTIMATES = {name: estimates.fitting(CACHE_STUDY, fit.model) for name, fit in FITS.items()}
 NETWORK_CODE = ("perfcast.forecast.lanes", "perfcast.forecast.network_files", "perfcast.forecast.training_loop")
@@ -36,7 +36,7 @@ rule fit_baseline:
         function="perfcast.forecast.model_fitting.fit_to_tables",
         model=by("fit", FITS, lambda fit: fit.model),
         workloads=list(FIRST_RUNS),
-        which=CACHE_STUDY.series,
+        which=by("fit", FITS, lambda fit: fit.which),
         settings=by("fit", FITS, lambda fit: model_settings(CACHE_STUDY, fit.model)),
         seed=jobs.config.seed,
     message:
@@ -67,11 +67,12 @@ rule fit_network:
         function="perfcast.forecast.model_fitting.fit_to_tables",
         model=by("fit", FITS, lambda fit: fit.model),
         workloads=list(FIRST_RUNS),
-        which=CACHE_STUDY.series,
+        which=by("fit", FITS, lambda fit: fit.which),
         settings=by("fit", FITS, lambda fit: model_settings(CACHE_STUDY, fit.model, "device")),
         line_bytes=by("fit", FITS, lambda fit: fit.line_bytes),
         left_out=by("fit", FITS, lambda fit: fit.left_out),
-        seed=jobs.config.seed,
+        is_rounded=by("fit", FITS, lambda fit: fit.is_rounded),
+        seed=by("fit", FITS, lambda fit: (jobs.config.seed + fit.repeat) % 2**32),
     message:
         "fit_network: {output}"
     shell:
@@ -80,14 +81,14 @@ rule fit_network:
 
 rule score_models:
     input:
-        folders=by("table", SCORED_FITS, lambda names: [str(CACHE.model(name)) for name in names]),
+        folders=by("table", SCORE_TABLES, lambda table: [str(CACHE.model(name)) for name in table.fits]),
         fingerprint=jobs.fingerprint("score_models"),
     output:
         scores=CACHE.table("{table}"),
     log:
         jobs.logs / "score_models/{table}.log",
     wildcard_constraints:
-        table=one_of(SCORED_FITS),
+        table=one_of(SCORE_TABLES),
     localrule: True
     conda:
         PINS
@@ -95,8 +96,9 @@ rule score_models:
         **job_resources.request("forecasts", Estimate(1)),
     params:
         function="perfcast.forecast.scores.score",
-        models=by("table", SCORED_FITS, lambda names: [FITS[name].scored_as for name in names]),
-        reference=by("table", {"scores": "marginal", "mixer_variants": "mixer"}),
+        models=by("table", SCORE_TABLES, lambda table: [FITS[name].scored_as for name in table.fits]),
+        reference=by("table", SCORE_TABLES, lambda table: table.reference),
+        labels=by("table", SCORE_TABLES, lambda table: table.labels),
     message:
         "score_models: {output}"
     shell:

@@ -19,10 +19,13 @@ from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
 from perfcast.forecast.times import joined, with_times
 from perfcast.output.folders import Contents, whole_folder
+from perfcast.system.progress import Progress
 from perfcast.tables import write_table
 
 
-def _outcomes(forecaster: Forecaster, series: Series, rng: np.random.Generator) -> Iterator[pd.DataFrame]:
+def _outcomes(
+    forecaster: Forecaster, series: Series, rng: np.random.Generator, progress: Progress
+) -> Iterator[pd.DataFrame]:
     """For each test window, how it fell in the forecasts made 1, 2, 4... windows before it.
 
     `rank` is the forecast's cumulative probability at the outcome, drawn at random within the outcome's bin.
@@ -31,6 +34,7 @@ def _outcomes(forecaster: Forecaster, series: Series, rng: np.random.Generator) 
     stream, first_test = forecaster.stream(), np.argmax(series.parts == TEST)
     horizons = sorted({*(2 ** np.arange(forecaster.horizon.bit_length())), forecaster.horizon})
     for read in stream.stretches(series.bins + series.offsets):
+        progress.show(f"forecaster: {read[-1]:,} of {len(series.bins):,} windows of {series.name} read")
         for horizon in horizons:
             places = np.flatnonzero((read + horizon - 1 >= first_test) & (read + horizon - 1 < len(series.bins)))
             if not len(places):
@@ -55,7 +59,11 @@ def fit_forecaster(
         )
         network_files.save(folder, "mixer", training, network, [series.name for series in all_series], curve)
         forecaster = Forecaster.load(folder)
-        outcomes = [with_times(pd.concat(_outcomes(forecaster, series, rng)), series.times) for series in all_series]
+        with Progress() as progress:
+            outcomes = [
+                with_times(pd.concat(_outcomes(forecaster, series, rng, progress)), series.times)
+                for series in all_series
+            ]
         write_table(folder / OUTCOMES, joined(outcomes))
 
 

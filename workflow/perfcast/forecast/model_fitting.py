@@ -1,6 +1,7 @@
 """Fit one model in order to score it: store it with the likelihood of every test window, on the paper's split."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -60,9 +61,15 @@ def fit_to_tables(
     output: Path,
     line_bytes: tuple[int, ...] = (),
     left_out: tuple[str, ...] = (),
+    is_rounded: bool = False,
 ) -> None:
-    """`line_bytes` gives the mixer the other series too. Those `left_out` are scored and not trained on."""
+    """`line_bytes` gives the mixer the other series too, and `is_rounded` only the bins, as the paper's networks get.
+
+    Workloads that are `left_out` are scored and not trained on.
+    """
     all_series = from_miss_tables(dict(zip(workloads, tables, strict=True)), which, settings.split, line_bytes)
+    if is_rounded:
+        all_series = [replace(series, offsets=0.0) for series in all_series]
     seen, unseen = (
         [series for series in all_series if (series.name in left_out) == wanted] for wanted in (False, True)
     )

@@ -1,6 +1,6 @@
 """Mean log-likelihoods, with intervals that allow for neighbouring windows being alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,35 +23,61 @@ def interval(values: np.ndarray, batches: int = _BATCHES) -> tuple[float, float,
     return values.mean(), values.mean() - half, values.mean() + half
 
 
+def _with_welch_interval(value: float, samples: Sequence[np.ndarray]) -> tuple[float, float, float]:
+    """For a value whose error is the sum of the errors of these samples' means."""
+    counts = np.array([len(sample) for sample in samples])
+    errors = np.array([sample.var(ddof=1) for sample in samples]) / counts + 1e-100
+    half = stdtrit(errors.sum() ** 2 / (errors**2 / (counts - 1)).sum(), 0.975) * np.sqrt(errors.sum())
+    return value, value - half, value + half
+
+
 def difference(first: np.ndarray, second: np.ndarray) -> tuple[float, float, float]:
     """Of two groups' means, with Welch's 95% interval."""
-    gap, counts = first.mean() - second.mean(), np.array([len(first), len(second)])
-    if counts.min() < 2:
-        return gap, np.nan, np.nan
-    errors = np.array([first.var(ddof=1), second.var(ddof=1)]) / counts + 1e-100
-    half = stdtrit(errors.sum() ** 2 / (errors**2 / (counts - 1)).sum(), 0.975) * np.sqrt(errors.sum())
-    return gap, gap - half, gap + half
+    gap = first.mean() - second.mean()
+    return _with_welch_interval(gap, [first, second]) if min(len(first), len(second)) > 1 else (gap, np.nan, np.nan)
 
 
-def score(models: Sequence[str], folders: Sequence[Path], output: Path, reference: str = "marginal") -> pd.DataFrame:
-    """Write the scores of models, given the folders that `fit` wrote. A model may have several, for different series.
+def lead(differences: np.ndarray) -> tuple[float, float, float]:
+    """The mean of one model's scores less another's, given as [seed, program], and its 95% interval.
 
-    `gain` is over the `reference` model, window by window, and is empty if that is not among them.
+    The interval is for other seeds and other programs. It counts their interaction twice, and so errs on the wide side.
     """
+    means = [each for each in (differences.mean(axis=0), differences.mean(axis=1)) if len(each) > 1]
+    if not means:
+        return differences.mean(), np.nan, np.nan
+    return _with_welch_interval(differences.mean(), means)
+
+
+def score(
+    models: Sequence[str],
+    folders: Sequence[Path],
+    output: Path,
+    reference: str = "marginal",
+    labels: Sequence[Mapping[str, object]] = (),
+) -> pd.DataFrame:
+    """Write the scores of models, given the folders that `fit` wrote.
+
+    Each folder's `labels` become further columns. Folders with the same model and labels are joined, and a window that
+    several of them scored, as with several seeds, gets their mean. `gain` is over the `reference` model, window by
+    window, and is empty if that is not among them.
+    """
+    further = list(labels[0]) if labels else []
     windows = pd.concat(
-        pd.read_parquet(folder / LIKELIHOODS, columns=["series", "window", "log_likelihood"]).assign(model=model)
-        for model, folder in zip(models, folders, strict=True)
+        pd.read_parquet(folder / LIKELIHOODS, columns=["series", "window", "log_likelihood"]).assign(
+            model=model, **more
+        )
+        for model, folder, more in zip(models, folders, labels or [{}] * len(models), strict=True)
     )
+    windows = windows.groupby(["series", "model", *further, "window"], sort=False, as_index=False).mean()
     base = windows[windows.model == reference].drop(columns="model").rename(columns={"log_likelihood": "base"})
     rows = [
         (
-            name,
-            model,
+            *names,
             *interval(scored.log_likelihood.to_numpy()),
             *interval((scored.log_likelihood - scored.base).to_numpy()),
         )
-        for (model, name), scored in windows.merge(base, how="left").groupby(["model", "series"], sort=False)
+        for names, scored in windows.merge(base, how="left").groupby(["series", "model", *further], sort=False)
     ]
-    columns = ["series", "model", "log_likelihood", "low", "high", "gain", "gain_low", "gain_high"]
+    columns = ["series", "model", *further, "log_likelihood", "low", "high", "gain", "gain_low", "gain_high"]
     write_table(output, scores := pd.DataFrame(rows, columns=columns))
     return scores

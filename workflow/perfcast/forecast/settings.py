@@ -1,10 +1,11 @@
 """Which series is forecast, how it is split, and how each network is built and trained."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, create_model, model_validator
 
+from perfcast.cache.settings import STREAMS
 from perfcast.user_input.settings import Bytes, Count, NonNegativeReal, Positive, PositiveReal, Settings, Several
 
 Share = Annotated[PositiveReal, Field(lt=1)]
@@ -15,6 +16,13 @@ class SeriesSettings(Settings):
     line_bytes: Bytes = 64
     cache_bytes: Bytes = 32 * 1024
     process: Count | None = None
+
+    def siblings(self, line_bytes: Iterable[int]) -> list[Self]:
+        """The other streams, and all streams at these other line sizes, in a cache of the same size."""
+        every = (
+            self.model_copy(update={"stream": name, "line_bytes": line}) for line in line_bytes for name in STREAMS
+        )
+        return [series for series in every if series != self]
 
 
 class Split(Settings):
@@ -39,6 +47,7 @@ class Training(Settings):
     weight_decay: NonNegativeReal = 0.3
     dropout: Annotated[NonNegativeReal, Field(lt=1)] = 0.5
     averaging: Annotated[NonNegativeReal, Field(lt=1)] = 0.99
+    max_gradient_norm: PositiveReal | None = 1.0
     steps: Positive = 3000
     validate_every: Positive = 50
     patience: Positive = 8
@@ -98,6 +107,7 @@ NETWORKS: dict[str, Training] = {
     "samplernn": SampleRnnSettings(),
     "mixer": MixerTraining(),
 }
+PAPERS_NETWORKS = ("lstm", "wavenet", "samplernn")
 MODELS = (*BASELINES, *NETWORKS)
 
 

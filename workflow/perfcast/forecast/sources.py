@@ -13,7 +13,6 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from perfcast.cache.reading import miss_rates
-from perfcast.cache.settings import STREAMS
 from perfcast.errors import PerfcastError, naming
 from perfcast.forecast import perf_events, perf_lines, perf_stat, user_series
 from perfcast.forecast.perf_events import Pair
@@ -102,10 +101,7 @@ def from_miss_tables(
     def read(name: str, path: Path, chosen: SeriesSettings) -> Series:
         return Series.from_rates(name, miss_rates(path, **chosen.model_dump()).to_numpy(), split)
 
-    every = [
-        which.model_copy(update={"stream": stream, "line_bytes": line}) for line in line_bytes for stream in STREAMS
-    ]
     return [
-        replace(read(name, path, which), others=tuple(read(name, path, other) for other in every if other != which))
+        replace(read(name, path, which), others=tuple(read(name, path, other) for other in which.siblings(line_bytes)))
         for name, path in tables.items()
     ]

@@ -2,7 +2,6 @@
 
 import copy
 import hashlib
-import math
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,8 +22,6 @@ from perfcast.forecast.series import TRAIN, VALIDATION, Series
 from perfcast.forecast.settings import Training
 from perfcast.system.progress import Progress
 
-_MOST_VALIDATION_LANES = 64
-_WINDOWS_IN_LANE = 2000
 _LEAST_GAIN = 0.001  # nats
 
 
@@ -56,21 +53,13 @@ def _optimizer(network: Network, settings: Training) -> torch.optim.Optimizer:
 def _steps(
     network: Network, optimizer: torch.optim.Optimizer, windows: lanes.Stream, settings: Training
 ) -> Iterator[float]:
-    """Take one step after another. Each pass over the windows cuts the lanes at new places."""
-    total = len(windows.rows)
-    count = max(1, min(settings.batch, total // settings.unroll))
-    length = math.ceil(total / count / settings.unroll) * settings.unroll
-    while True:
-        circle = (torch.randint(total, ()) + torch.arange(count * length)) % total
-        state = None
-        for rows in windows.rows[circle].view(count, length).split(settings.unroll, dim=1):
-            scores, is_scored, state = network.log_likelihoods(windows.columns, rows, state)
-            score, state = scores.sum() / is_scored.sum().clamp(min=1), [part.detach() for part in state]
-            optimizer.zero_grad()
-            (-score).backward()
-            torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-            optimizer.step()
-            yield float(score.detach())
+    for score in lanes.training_scores(network, windows, settings.batch, settings.unroll):
+        optimizer.zero_grad()
+        (-score).backward()
+        if settings.max_gradient_norm:
+            torch.nn.utils.clip_grad_norm_(network.parameters(), settings.max_gradient_norm, foreach=True)
+        optimizer.step()
+        yield float(score.detach())
 
 
 def _key(model: str, all_series: Sequence[Series], settings: Training, seed: int) -> str:
@@ -117,9 +106,8 @@ def train(
     parts = {"network": network, "average": average, "best": best}
     checkpoint = Checkpoint(resume, _key(model, all_series, settings, seed), parts, optimizer)
     training, validation = (lanes.stream(network, all_series, part) for part in (TRAIN, VALIDATION))
-    lane_count = min(math.ceil(len(validation.rows) / _WINDOWS_IN_LANE), _MOST_VALIDATION_LANES)
     # Validation reads every window, so on a long series it waits for half a pass.
-    interval = max(settings.validate_every, len(training.rows) // (2 * settings.batch * settings.unroll))
+    interval = max(settings.validate_every, training.windows // (2 * settings.batch * settings.unroll))
 
     curve = checkpoint.restore()
     step = curve[-1][0] if curve else 0
@@ -134,7 +122,7 @@ def train(
                     share = max(1 - settings.averaging, 9 / (step + 8))
                     torch._foreach_lerp_(list(average.parameters()), list(network.parameters()), share)
                 progress.show(f"{model}: step {step:,} of at most {settings.steps:,}, {score:.2f} nats a window")
-            validated = lanes.read(average, validation, lane_count)
+            validated = lanes.read(average, validation)
             curve.append((step, float(np.mean(scores)), float(validated.mean())))
             if not _since_best(curve):
                 best.load_state_dict(average.state_dict())

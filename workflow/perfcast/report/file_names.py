@@ -45,7 +45,7 @@ RESULTS_FOLDER = (
         *_selection(_PORTFOLIO, _STUDY),
         *_paged("cache-figure-[1-4]", "cache-miss-ratio", "cache-heat-map"),
         *("cache-needed.csv", "likelihood-by-group.csv", "group-differences.csv"),
-        *("mixer-variants.csv", "run-to-run.csv", "partitioning.csv"),
+        *("mixer-variants.csv", "mixer-lead.csv", "likelihood-by-stream.csv", "run-to-run.csv", "partitioning.csv"),
         *(*_PREDICTABILITY, *_FORECASTS, *_RUNS),
     ),
 )

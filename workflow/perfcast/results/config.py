@@ -50,7 +50,9 @@ class CacheStudy(CacheSettings):
     workloads: Annotated[tuple[Workload, ...], Field(min_length=1)]
     series: SeriesSettings = Field(default_factory=SeriesSettings)
     forecast: ForecastSettings = Field(default_factory=ForecastSettings)
-    mixer_variants: tuple[Literal["all_series", "unseen"], ...] = ()
+    mixer_variants: tuple[Literal["all_series", "unseen", "rounded"], ...] = ()
+    seeds: Annotated[Positive, Field(le=100)] = 1
+    score_other_series: bool = False
     partition: Partitioning | None = None
 
     @field_validator("partition")
@@ -78,8 +80,11 @@ class CacheStudy(CacheSettings):
             )
         if (self.partition or self.mixer_variants) and "mixer" not in self.forecast.models:
             raise ValueError("partition and mixer_variants need the mixer: add it to forecast.models, or unset them")
-        if "all_series" in self.mixer_variants and not all(map(self._traces_series_size, self.line_bytes)):
-            raise ValueError(f"mixer_variants: all_series needs a cache of {size} bytes at every line size")
+        if not all(map(self._traces_series_size, self.line_bytes)):
+            if "all_series" in self.mixer_variants:
+                raise ValueError(f"mixer_variants: all_series needs a cache of {size} bytes at every line size")
+            if self.score_other_series:
+                raise ValueError(f"score_other_series needs a cache of {size} bytes at every line size")
         if "unseen" in self.mixer_variants and len({workload.program_name for workload in self.workloads}) < 2:
             raise ValueError("mixer_variants: unseen needs workloads of two programs")
         if self.partition:

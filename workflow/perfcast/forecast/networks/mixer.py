@@ -16,12 +16,13 @@ from perfcast.forecast.matching import DISTANCES, Matcher
 from perfcast.forecast.networks.network import UNSCORED, Columns, Network, State
 from perfcast.forecast.series import BINS, UNKNOWN, Series
 from perfcast.forecast.settings import MixerSettings
+from perfcast.system.progress import Progress
 
 _FREE = 6  # components that follow no candidate
 _STEP_SCALES = (1.0, 8.0)
 _CANDIDATE_FEATURES = 2 * DISTANCES + 9
 _NOT_CHOSEN = -1e4
-_STRETCH = 2**16  # windows matched at a time, which bounds the memory for their single-precision distances
+_STRETCH = 2**14  # windows matched at a time, which bounds the memory for their single-precision distances
 
 
 class Mixture(NamedTuple):
@@ -76,6 +77,8 @@ class Reader:
 
 
 class Mixer(Network):
+    run_up = 64  # its long memory is the match model's, which has read the whole series
+
     def __init__(self, settings: MixerSettings, traces: int) -> None:
         super().__init__(settings, traces)
         self.horizon, self.series_count = settings.horizon, settings.series_count
@@ -94,7 +97,11 @@ class Mixer(Network):
     def inputs(self, series: Series, trace: int, last_visible: int) -> dict[str, np.ndarray]:
         levels = [channel.earlier(1, last_visible, as_levels=True) for channel in (series, *series.others)]
         stretches = np.split(np.stack(levels, axis=1), range(_STRETCH, len(series.bins), _STRETCH))
-        pieces = list(map(Reader(self.series_count).read, stretches))
+        reader, pieces = Reader(self.series_count), []
+        with Progress() as progress:
+            for stretch in stretches:
+                pieces.append(reader.read(stretch))
+                progress.show(f"mixer: {len(pieces)} of {len(stretches)} stretches of {series.name} matched")
         return {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in list(pieces[0])}
 
     def summarise(self, columns: Columns, rows: Tensor, state: State | None) -> tuple[Tensor, State]:

@@ -16,6 +16,7 @@ class Network(nn.Module):
     """Reads lanes of windows a stretch at a time. What it must remember between stretches is its state."""
 
     stride = 1  # a stretch's length is a multiple of this
+    run_up = 256  # windows that it reads from the middle of a series, before its memory counts as whole
 
     def __init__(self, settings: Any, traces: int) -> None:
         super().__init__()

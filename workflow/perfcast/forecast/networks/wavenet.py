@@ -30,6 +30,7 @@ class WaveNet(SoftmaxNetwork):
     def __init__(self, settings: WaveNetSettings, traces: int) -> None:
         super().__init__(settings, traces)
         width, count = settings.width, settings.largest_dilation.bit_length()
+        self.run_up = 2 * settings.largest_dilation
         self.encode = nn.Sequential(FromBins(width), nn.Dropout(settings.dropout))
         self.layers = nn.ModuleList(_Layer(width, 2**power, traces) for power in range(count))
         # One linear layer on all layers' outputs is the sum of their skip connections.

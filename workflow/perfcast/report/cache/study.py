@@ -8,15 +8,16 @@ from functools import partial
 import pandas as pd
 
 from perfcast.cache.summary import Summary, summarise
+from perfcast.report.cache import every_series, needs, partitioning
 from perfcast.report.cache import figures as draw
-from perfcast.report.cache import needs, partitioning
-from perfcast.report.forecast import forecaster, predictability
+from perfcast.report.forecast import contest, forecaster, group_differences, predictability
 from perfcast.report.forecast.rate_figures import rates_over_time
 from perfcast.report.page.blocks import CAVEATS, Answer, Block, Heading, Table
 from perfcast.report.page.numbers import plain, size
 from perfcast.report.page.style import pages
 from perfcast.results.config import CacheStudy
 from perfcast.results.paths import CacheResults
+from perfcast.results.stages import score_tables
 from perfcast.system.progress import Progress
 from perfcast.system.threads import thread_pool
 from perfcast.tables import read_facts
@@ -112,9 +113,13 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     yield Heading("Predictability")
     yield from predictability.blocks(scores, {model: folder.model(model) for model in study.forecast.models})
     yield _PUBLISHED
-    yield from predictability.groups(
-        scores, groups, {workload.name: workload.program_name for workload in study.workloads}
-    )
+    programs = {workload.name: workload.program_name for workload in study.workloads}
+    by_seed = [folder.table("scores_by_seed")] if "scores_by_seed" in score_tables(study) else []
+    first_seed = [folder.scores, *[folder.table("mixer_variants")] * bool(study.mixer_variants)]
+    yield from contest.blocks(pd.concat(map(pd.read_parquet, by_seed or first_seed)), programs)
+    yield from group_differences.blocks(scores, groups, programs)
+    if study.score_other_series:
+        yield from every_series.blocks(pd.read_parquet(folder.table("scores_by_series")), groups, programs)
     for number, kind, members in ((3, _OTHERS, others), (4, _JAVA, java)):
         caption = f"Figure {number}. Log-likelihood of {kind}, with 95% intervals."
         yield from predictability.figures(f"cache-figure-{number}", caption, scores, members)

@@ -1,6 +1,5 @@
 """The part of a report that says how predictable each series is."""
 
-import itertools
 import math
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -9,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from perfcast.forecast.file_names import LEARNING_CURVE
-from perfcast.forecast.scores import FEWEST_IN_GROUP, difference, interval
+from perfcast.forecast.scores import interval
 from perfcast.forecast.series import BINS
 from perfcast.output.name_lists import listed
 from perfcast.report.forecast import figures as draw
@@ -19,23 +18,28 @@ from perfcast.report.page.style import pages
 
 TOPIC = "Predictability"
 _UNINFORMED = ("uniform", "marginal")
-_VARIANTS = {"all_series": "With the other five series", "unseen": "With its program left out of training"}
+_VARIANTS = {
+    "rounded": "Reading only the bins",
+    "all_series": "With the other five series",
+    "unseen": "With its program left out of training",
+}
 _GRADES = {1.15: "Easy to predict", 1.6: "Fairly predictable", math.inf: "Hard to predict"}
 _UNGRADED = "Too uncertain to grade"
 
 
-def _wide(scores: pd.DataFrame, cells: pd.Series) -> pd.DataFrame:
+def wide(scores: pd.DataFrame, cells: pd.Series) -> pd.DataFrame:
+    """A row for each series and a column for each model."""
     table = scores.assign(cell=cells).pivot(index="series", columns="model", values="cell")
     return table.loc[scores.series.unique(), scores.model.unique()].rename_axis(index="Series", columns=None)
 
 
 def _with_intervals(scores: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     """A row for each series, and their mean with an interval over series."""
-    table = _wide(scores, scores[columns].apply(lambda row: plus_minus(*row), axis=1))
+    table = wide(scores, scores[columns].apply(lambda row: plus_minus(*row), axis=1))
     if len(table) > 1:
         means = [
             plus_minus(*interval(values.to_numpy(), len(values)))
-            for _, values in _wide(scores, scores[columns[0]]).items()
+            for _, values in wide(scores, scores[columns[0]]).items()
         ]
         table = pd.concat([table, pd.DataFrame([means], ["(mean of all)"], table.columns)])
     return table.reset_index(names="Series")
@@ -108,40 +112,6 @@ def figures(name: str, caption: str, scores: pd.DataFrame, labels: Mapping[str, 
     means = informed.groupby("series").log_likelihood.mean()
     ordered = dict(sorted(labels.items(), key=lambda labelled: (labelled[1], -means[labelled[0]])))
     yield from pages(name, f"{caption} Uniform scores -5.545.", ordered, partial(draw.likelihoods, scores=informed))
-
-
-def groups(scores: pd.DataFrame, labels: Mapping[str, str], programs: Mapping[str, str]) -> Iterator[Block]:
-    """A program counts once in a group, however many of its workloads are there."""
-    means = _wide(scores, scores.log_likelihood)
-    by_program = means.groupby([means.index.map(labels), means.index.map(programs)], sort=False).mean()
-    by_group = by_program.groupby(level=0, sort=False)
-    table = by_group.agg(lambda values: plus_minus(*interval(values.to_numpy(), len(values)))).drop(
-        columns="uniform", errors="ignore"
-    )
-    table.insert(0, "Programs", by_group.size().map(plain))
-    yield Table(
-        "likelihood-by-group",
-        "Log-likelihood by group, with 95% intervals over its programs.",
-        table.reset_index(names="Group"),
-    )
-
-    best, rows = means.mean().idxmax(), []
-    for (first, one), (second, other) in itertools.combinations(
-        [group for group in by_group[best] if len(group[1]) > 1], 2
-    ):
-        gap, low, high = difference(one.to_numpy(), other.to_numpy())
-        if min(len(one), len(other)) < FEWEST_IN_GROUP:
-            verdict = f"can't tell: a group has fewer than {FEWEST_IN_GROUP} programs"
-        else:
-            verdict = f"{first if gap > 0 else second} is more predictable" if low * high > 0 else "no clear difference"
-        rows.append((f"{first} ({len(one)})", f"{second} ({len(other)})", plus_minus(gap, low, high), verdict))
-    if rows:
-        table = pd.DataFrame(rows, columns=["Group (programs)", "Against", "Difference, nats", "Verdict"])
-        yield Table(
-            "group-differences",
-            f"Groups against each other, by {best}, with Welch's 95% interval for each pair alone.",
-            table,
-        )
 
 
 def variants(scores: pd.DataFrame) -> Iterator[Block]:

@@ -1,0 +1,99 @@
+"""The mixer's lead and the differences between groups, on scores whose truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import ttest_rel
+
+from perfcast.forecast.scores import LIKELIHOODS, lead, score
+from perfcast.report.forecast import contest, group_differences
+from perfcast.report.page.blocks import Answer, Table
+from perfcast.tables import write_table
+
+
+def scores(**models):
+    rows = [(f"s{place}", model, value) for model, row in models.items() for place, value in enumerate(row)]
+    return pd.DataFrame(rows, columns=["series", "model", "log_likelihood"])
+
+
+def said(blocks):
+    return " ".join(text for block in blocks if isinstance(block, Answer) for text in (block.text, *block.items))
+
+
+def own_programs(table):
+    return {name: name for name in table.series}
+
+
+@pytest.mark.parametrize(("by_seed", "by_program"), [(0.1, 0.02), (0.01, 0.3), (0, 0)])
+def test_the_leads_interval_holds_the_truth(by_seed, by_program):
+    rng = np.random.default_rng(0)
+    draws = (
+        rng.normal(0, by_seed, (5, 1)) + rng.normal(0, by_program, 15) + rng.normal(0, 0.05, (5, 15))
+        for _ in range(1500)
+    )
+    assert 0.935 <= np.mean([low <= 0 <= high for _, low, high in map(lead, draws)]) <= 0.998
+
+
+def test_with_one_seed_it_is_the_paired_t_interval():
+    ours, theirs = np.random.default_rng(0).normal(size=(2, 8))
+    assert lead((ours - theirs)[None])[1:] == pytest.approx(ttest_rel(ours, theirs).confidence_interval())
+
+
+@pytest.mark.parametrize(
+    ("mixer", "verdict"),
+    [
+        ([-0.7, -1.69, -2.71], "is ahead by 0.30 nats a window (0.28 to 0.32)"),
+        ([-1.3, -2.29, -3.31], "is behind by 0.30 nats a window (0.28 to 0.32)"),
+        ([-0.5, -2.2, -3], "is not clearly ahead or behind, at +0.10"),
+    ],
+)
+def test_the_lead_is_over_the_best_of_the_papers_networks(mixer, verdict):
+    table = scores(lstm=[-2, -3, -4], wavenet=[-1, -2, -3], ngram=[0, 0, 0], mixer=mixer, rounded=[-1, -2.1, -2.9])
+    text = said(contest.blocks(table, own_programs(table)))
+    assert f"Against wavenet, the best of the paper's 2 networks here, perfcast's mixer {verdict}" in text
+    assert "Given only the bins that wavenet reads, it is not clearly ahead or behind" in text
+    assert "3 programs and 1 seed, and another seed may move it" in text
+
+
+def test_a_lead_that_one_seed_gives_all_programs_is_no_lead():
+    seeds = [scores(lstm=[-2] * 9, mixer=[-2 + gain] * 9).assign(repeat=n) for n, gain in enumerate([0.5, 0, 0.1])]
+    assert "not clearly ahead" in said(contest.blocks(pd.concat(seeds), own_programs(seeds[0])))
+    assert "can't tell from chance" in said(contest.blocks(seeds[0], dict.fromkeys(seeds[0].series, "one")))
+
+
+def verdicts(table, groups, programs):
+    *_, last = (block for block in group_differences.blocks(table, groups, programs) if isinstance(block, Table))
+    return last.frame.Verdict.tolist()
+
+
+def test_a_verdict_needs_five_programs_a_group_and_not_five_inputs():
+    table = scores(lstm=[-1, -1.1, -1.2, -1.1, -1, -3, -3.1, -3.2, -3.1, -3])
+    groups = {name: "C" if place < 5 else "Fortran" for place, name in enumerate(table.series)}
+    assert verdicts(table, groups, own_programs(table)) == ["C is more predictable"]
+    assert "C against Fortran: C is more" in said(group_differences.blocks(table, groups, own_programs(table)))
+    fewer = own_programs(table) | {"s1": "s0"}
+    assert verdicts(table, groups, fewer) == ["can't tell: a group has fewer than 5 programs"]
+    assert not said(group_differences.blocks(table, groups, fewer))
+
+
+def test_modes_of_the_same_programs_are_compared_program_by_program():
+    table = scores(lstm=[-1, -2, -3, -4, -5, -5.2, -4.21, -3.19, -2.2, -1.2])
+    groups = {name: "compiled" if place < 5 else "mixed" for place, name in enumerate(table.series)}
+    assert verdicts(table, groups, own_programs(table)) == ["no clear difference"]
+    shared = {name: f"p{min(place, 9 - place)}" for place, name in enumerate(table.series)}
+    assert verdicts(table, groups, shared) == ["compiled is more predictable"]
+
+
+def test_seeds_are_averaged_window_by_window_unless_they_are_labelled(tmp_path):
+    folders = [tmp_path / name for name in "abc"]
+    for folder, values in zip(folders, ([-4, -4.0], [-1, -3.0], [-2, -2.5]), strict=True):
+        write_table(folder / LIKELIHOODS, pd.DataFrame({"series": "s", "window": [7, 8], "log_likelihood": values}))
+    models = ["marginal", "lstm", "lstm"]
+    joined = score(models, folders, tmp_path / "scores.parquet")
+    assert joined[["model", "log_likelihood", "gain"]].to_numpy().tolist() == [
+        ["marginal", -4, 0],
+        ["lstm", -2.125, 1.875],
+    ]
+    apart = score(models, folders, tmp_path / "scores.parquet", labels=[{"repeat": n} for n in (0, 0, 1)])
+    assert apart.log_likelihood.tolist() == [-4, -2, -2.25]
+    assert apart.gain.isna().tolist() == [False, False, True]
