@@ -16,6 +16,7 @@ def test_every_figure_is_drawn_with_no_error_or_request(browser, finished, width
     found = visit(browser, finished.results / "report.html", width)
     assert found["figures"] == len(list(finished.results.glob("figures/*.pdf"))) > 20
     assert (found["blank"], found["console"], found["requests"], found["overflow"]) == ([], [], [], False)
+    assert found["broken_links"] == []
     assert not {"b", "script"} & set(found["elements"])
 
 

@@ -81,6 +81,7 @@ EDITS = {
     "workflow/perfcast/forecast/networks/lstm.py": {"fit_network": 1, "score_models": 1} | END,
     "workflow/perfcast/measuring/adaptive.py": {"time_shard": 1, "merge_timings": 1} | LIBRARY,
     "workflow/perfcast/report/page/page.css": END,
+    "workflow/perfcast/report/page/report.css": END,
     "workflow/perfcast/report/cache/needs.py": END,
     "workflow/perfcast/cache/stack.py": TRACES,
     "workflow/perfcast/tracing/fast.py": TRACES,

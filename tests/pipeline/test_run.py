@@ -106,14 +106,21 @@ def test_partitioning_and_variation(finished):
 
 def test_the_report_has_both_papers_parts_and_keeps_names_as_text(finished):
     page = (finished.results / "report.html").read_text()
-    assert re.findall(r"<figcaption>Table (\w+)\.", page) == ["I", "II", "III", "IV", "V", "VI"] * 2
-    assert re.findall(r"<figcaption>Figure (\d)\.", page) == [*"1234567" * 2, *"1234"]
+    assert re.findall(r"<(?:figcaption|summary)>Table (\w+)\.", page) == ["I", "II", "III", "IV", "V", "VI"] * 2
+    assert re.findall(r"<(?:figcaption|summary)>Figure (\d)\.", page) == [*"1234567" * 2, *"1234"]
     assert "quick study of GEMM" in page
     assert "quick study of miss rates" in page
     assert "$odd$ &amp; &#39;name&#39;, &#34;$(touch owned)&#34;" in page
     assert "<b>" not in page
     assert not re.search(r'(src|href)="(?!data:|#)', page)
     assert "'=<b>C" in pd.read_csv(finished.results / "figures/workloads.csv").Group.tolist()
+
+
+def test_the_report_opens_with_findings_that_need_no_jargon(finished):
+    page = (finished.results / "report.html").read_text()
+    opening = page[page.index('id="findings"') : page.index('id="caveats"')]
+    assert opening.count('class="finding"') == opening.count("See the evidence") == opening.count("<table") >= 7
+    assert not re.search(r"\bnats?\b|likelihood|-t\d|oracle|SVM", opening)
 
 
 def test_the_run_ends_with_its_answers(finished):

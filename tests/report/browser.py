@@ -16,6 +16,7 @@ const colours = image => {
     pen.drawImage(image, 0, 0, 200, 200);
     return new Set(new Uint32Array(pen.getImageData(0, 0, 200, 200).data.buffer)).size;
 };
+document.querySelectorAll("details").forEach(folded => folded.open = true);
 return {
     figures: document.images.length,
     blank: [...document.images].filter(image => !image.naturalWidth || !image.clientHeight || colours(image) < 20)

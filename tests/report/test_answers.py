@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from perfcast.cache.reading import miss_rates, read_misses
 from perfcast.cache.settings import CacheSettings
 from perfcast.errors import PerfcastError
 from perfcast.report.cache import partitioning
-from perfcast.report.forecast.predictability import within_factor
+from perfcast.report.forecast.error_factor import within_factor
 from perfcast.report.page.numbers import interval, size
 from perfcast.report.page.spreadsheet import write_csv
 from perfcast.tables import read_facts, write_table
@@ -39,7 +40,7 @@ def three_processes(tmp_path_factory):
 
 def test_trace_says_how_much_cache_a_program_needs(compiled, perfcast, tmp_path):
     done = perfcast("trace", "-o", "phases.parquet", "--window", "1e5", "--report", "report", "--", compiled(PHASES))
-    assert "- between 512 KiB and 1 MiB: data\n" in done.stderr
+    assert re.search(r"\n +data +between 512 KiB and 1 MiB\n", done.stderr)
     needed = pd.read_csv(tmp_path / "report/figures/cache-needed.csv", index_col=0)
     assert needed.loc["data, 64 B lines", "For 1 in 1,000 accesses (bytes)"] == 2**20
     ratios = summary.summarise(tmp_path / "phases.parquet").miss_ratios["data", 64]
@@ -102,6 +103,6 @@ def test_mixes_without_misses_save_nothing(tmp_path):
     policies = ["equal", "best_fixed", "last_window", "last_window_with_refills", "forecast", "oracle"]
     rows = pd.DataFrame({"mix": "a, b", "policy": policies, "misses": 0})
     write_table(tmp_path / "p.parquet", rows, {"cache_bytes": 4096, "allocations": 4})
-    answer, *_, table = partitioning.blocks(tmp_path / "p.parquet")
-    assert "changes misses by +0.0%" in answer.text
+    _, finding, *_, table = partitioning.blocks(tmp_path / "p.parquet")
+    assert "gives as many misses as an equal split" in finding.text
     assert [cell.value for cell in table.frame.Forecast] == [0, 0]

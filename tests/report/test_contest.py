@@ -6,18 +6,15 @@ import pytest
 from scipy.stats import ttest_rel
 
 from perfcast.forecast.scores import LIKELIHOODS, lead, score
-from perfcast.report.forecast import contest, group_differences
-from perfcast.report.page.blocks import Answer, Table
+from perfcast.report.forecast import contest, group_differences, ranking
+from perfcast.report.page.blocks import Finding, Table
 from perfcast.tables import write_table
+from report.wording import said
 
 
 def scores(**models):
     rows = [(f"s{place}", model, value) for model, row in models.items() for place, value in enumerate(row)]
     return pd.DataFrame(rows, columns=["series", "model", "log_likelihood"])
-
-
-def said(blocks):
-    return " ".join(text for block in blocks if isinstance(block, Answer) for text in (block.text, *block.items))
 
 
 def own_programs(table):
@@ -73,7 +70,49 @@ def test_a_verdict_needs_five_programs_a_group_and_not_five_inputs():
     assert "C against Fortran: C is more" in said(group_differences.blocks(table, groups, own_programs(table)))
     fewer = own_programs(table) | {"s1": "s0"}
     assert verdicts(table, groups, fewer) == ["can't tell: a group has fewer than 5 programs"]
-    assert not said(group_differences.blocks(table, groups, fewer))
+    assert "is more predictable" not in said(group_differences.blocks(table, groups, fewer))
+
+
+@pytest.mark.parametrize(
+    ("fortran", "verdict", "saying"),
+    [
+        ([-1, -1.1, -1.2, -1.1, -1], "Yes", "Fortran is more predictable than C, with 95% confidence."),
+        ([-1, -2, -3, -4, -5], "Can't tell", "no clear difference"),
+        ([-1, -1.1, -1.2, -1.1], "Can't tell", "it takes two groups of 5 programs or more"),
+    ],
+)
+def test_the_finding_on_groups(fortran, verdict, saying):
+    table = scores(lstm=[-3, -3.1, -3.2, -3.1, -3, *fortran])
+    groups = {name: "C" if place < 5 else "Fortran" for place, name in enumerate(table.series)}
+    (found,) = (b for b in group_differences.blocks(table, groups, own_programs(table)) if isinstance(b, Finding))
+    assert (found.verdict, saying in found.text) == (verdict, True)
+    assert ("[Fortran | 4 | too few programs]" in said([found])) == (len(fortran) == 4)
+
+
+@pytest.mark.parametrize(
+    ("mixer", "standing", "ratio"),
+    [
+        ([-0.7, -1.69, -2.71], "is ahead of wavenet", "1.35 times (1.32 to 1.38)"),
+        ([-1.3, -2.29, -3.31], "is behind wavenet", "0.74 times (0.72 to 0.76)"),
+        ([-0.5, -2.2, -3], "is not clearly ahead of or behind wavenet", "1.11 times (0.45 to 2.71)"),
+    ],
+)
+def test_the_lead_in_plain_words(mixer, standing, ratio):
+    table = scores(lstm=[-2, -3, -4], wavenet=[-1, -2, -3], mixer=mixer, rounded=[-1.5, -2.5, -3.51])
+    (found,) = ranking.finding(table, *contest.in_plain_words(table, own_programs(table)))
+    assert standing in found.text
+    assert "Given only the rounded rates that wavenet reads, it is behind it." in found.text
+    assert f"the right answer {ratio} the probability that wavenet does" in found.note
+    assert "3 programs and 1 seed, and another seed may move it" in found.note
+    assert "nats" not in said([found])
+
+
+def test_models_are_ranked_by_their_error_factors():
+    table = scores(uniform=[-5.545] * 2, marginal=[-3, -3], delta=[-1, -3])
+    (found,) = ranking.finding(table, *contest.in_plain_words(table, own_programs(table)))
+    assert "delta has the smallest error factor, 1.22, and marginal is next with 1.72." in found.text
+    assert "only by chance" in found.note
+    assert not list(ranking.finding(table[table.model != "delta"]))
 
 
 def test_modes_of_the_same_programs_are_compared_program_by_program():

@@ -32,5 +32,5 @@ def test_they_are_those_of_the_miss_tables(version_1, tmp_path):
 )
 def test_a_change_is_given_only_for_like_with_like(changes, remark):
     first = Counted("gzip", "a", "small", "to the end", 9000, 5000, 2000)
-    answer, _ = blocks([first, first._replace(folder="b", misses=1500, **changes)])
+    answer, *_ = blocks([first, first._replace(folder="b", misses=1500, **changes)])
     assert answer.items == [f"gzip: 2,000 in a; 1,500 in b ({remark})"]

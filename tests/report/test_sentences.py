@@ -17,18 +17,14 @@ from perfcast.report.cache import partitioning
 from perfcast.report.forecast import forecaster, predictability
 from perfcast.report.gemm import kernels, paper, portfolio
 from perfcast.report.machines import transfer
-from perfcast.report.page.blocks import Answer
 from perfcast.report.page.numbers import percent
 from perfcast.report.selection import selector
 from perfcast.results.paths import Results
 from perfcast.tables import read_facts, write_table
+from report.wording import said
 from small_inputs import write_addresses, write_rates, write_timings
 
 MIB = 2**20
-
-
-def said(blocks):
-    return " ".join(text for block in blocks if isinstance(block, Answer) for text in (block.text, *block.items))
 
 
 @pytest.fixture
@@ -46,21 +42,25 @@ def sweeps(size, count, line=2**16):
 
 
 @pytest.mark.parametrize(
-    ("addresses", "options", "answer", "is_enough"),
+    ("addresses", "options", "answer"),
     [
-        (sweeps(1536 * MIB, 3), [], "more than 1 GiB, the largest size simulated: data", False),
-        (sweeps(1536 * MIB, 1), [], "512 KiB or less: data", True),
-        (sweeps(33 * MIB, 9), [], "between 32 and 64 MiB: data", True),
-        (sweeps(33 * MIB, 9), ["--cache-bytes", "3M"], "not known, as only 3 MiB was simulated: data", False),
-        (sweeps(33 * MIB, 9), ["--cache-bytes", "48M"], "48 MiB or less: data", True),
-        (sweeps(MIB, 99) + sweeps(9 * MIB, 9), ["--cache-bytes", "1M,2M,4M,8M"], "more than 8 MiB, the largest", False),
+        (sweeps(1536 * MIB, 3), [], "more than 1 GiB, the largest size simulated,"),
+        (sweeps(1536 * MIB, 1), [], "512 KiB or less"),
+        (sweeps(33 * MIB, 9), [], "between 32 and 64 MiB"),
+        (sweeps(33 * MIB, 9), ["--cache-bytes", "3M"], "not known, as only 3 MiB was simulated,"),
+        (sweeps(33 * MIB, 9), ["--cache-bytes", "48M"], "48 MiB or less"),
+        (
+            sweeps(MIB, 99) + sweeps(9 * MIB, 9),
+            ["--cache-bytes", "1M,2M,4M,8M"],
+            "more than 8 MiB, the largest size simulated,",
+        ),
     ],
     ids=["too large", "read once", "a range", "one size", "one that is enough", "a plateau"],
 )
-def test_cache_is_enough_only_where_misses_level_off(profiled, addresses, options, answer, is_enough):
+def test_cache_is_enough_only_where_misses_level_off(profiled, tmp_path, addresses, options, answer):
     text = profiled(addresses, "--line-bytes", "64K", *options)
-    assert f"- {answer}" in text
-    assert ("This much cache is enough" in text) == is_enough
+    assert f"The cache needed for t.hex is {answer} for data, if it is" in text
+    assert ('class="bar"' in (tmp_path / "out/report.html").read_text()) == ("simulated" not in answer)
 
 
 def test_a_table_without_cold_misses_claims_only_what_it_shows(profiled, in_process, tmp_path):
@@ -73,20 +73,18 @@ def test_a_table_without_cold_misses_claims_only_what_it_shows(profiled, in_proc
         facts = read_facts("t.parquet")
         del facts["processes"][0]["cold_misses"]
         write_table(tmp_path / "old.parquet", pd.read_parquet("t.parquet"), facts)
-        assert f"- {answer}" in in_process("report", "old.parquet", "-o", "out")
+        assert f"t.hex is {answer}" in in_process("report", "old.parquet", "-o", "out")
 
 
 def test_the_kind_of_cache_is_named_with_each_figure(profiled):
     strided = [*range(0, 64 * 4096, 4096)] * 100
     text = profiled(strided, "--line-bytes", "64")
-    assert (
-        "In a fully associative LRU cache with 64 B lines, the share of accesses that miss is: - data: 1% in 32" in text
-    )
-    assert re.search("enough for t.hex, if it is a fully associative LRU cache .* - 4 KiB or less: data", text)
+    assert "fully associative LRU cache with 64 B lines, the share of accesses to data that miss is 1% in 32" in text
+    assert "t.hex is 4 KiB or less for data, if it is a fully associative LRU cache" in text
     assert "Real caches are set-associative" in text
     text = profiled(strided, "--line-bytes", "64", "--ways", "8")
-    assert "8-way LRU cache with 64 B lines, the share of accesses that miss is: - data: 100% in 32 KiB" in text
-    assert "between 128 and 256 KiB: data" in text
+    assert "8-way LRU cache with 64 B lines, the share of accesses to data that miss is 100% in 32 KiB" in text
+    assert "between 128 and 256 KiB for data, if it is an 8-way" in text
     assert "fully associative" not in text
 
 
@@ -114,24 +112,28 @@ def test_the_window_that_is_suggested_gives_what_is_promised(in_process, tmp_pat
 
 def pair(blas, carma, chosen):
     shapes = pd.DataFrame({"m": range(len(blas)), "k": 1, "n": 1})
-    return paper.answer(shapes.assign(blas=blas, carma=carma, chosen=chosen), "MKL", "Here, ")
+    return paper.answers(shapes.assign(blas=blas, carma=carma, chosen=chosen), "MKL", "Here, ")
 
 
 @pytest.mark.parametrize("noise", [0.02, 0.06])
 def test_two_algorithms_that_hardly_differ_are_not_set_beside_the_papers(noise):
     rng = np.random.default_rng(0)
-    text = pair(*rng.lognormal(4, noise, (2, 100)), rng.choice(["mkl", "carma"], 100))
-    assert "MKL and CARMA hardly differ" in text
-    assert "isn't worth it" in text
-    assert "paper" not in text
+    finding, answer = pair(*rng.lognormal(4, noise, (2, 100)), rng.choice(["mkl", "carma"], 100))
+    assert finding.verdict == "No"
+    for text in (finding.text, answer.text):
+        assert "MKL and CARMA hardly differ" in text
+        assert "isn't worth it" in text
+        assert "paper" not in text
 
 
 def test_a_pair_that_differs():
-    text = pair([10, 13] * 50, [13, 10] * 50, ["carma", "mkl"] * 50)
-    assert re.search(r"leads by 30.0% .* selection is 14.0% \(.*loses 0.0% .* the paper's lost 1.1% to 1.5%", text)
-    assert re.search(
-        r"leads by 30.0% .* isn't worth it on this evidence: use CARMA", pair([10] * 99, [13] * 99, "carma")
-    )
+    finding, answer = pair([10, 13] * 50, [13, 10] * 50, ["carma", "mkl"] * 50)
+    assert re.search(r"leads by 30.0% .* selection is 14.0% \(.*loses 0.0% .* paper's lost 1.1% to 1.5%", answer.text)
+    assert re.match(r"Here, choosing between MKL and CARMA is 14.0% \(.*\) faster than always using", finding.text)
+    assert finding.verdict == "Yes"
+    finding, answer = pair([10] * 99, [13] * 99, "carma")
+    assert re.search(r"leads by 30.0% .* isn't worth it on this evidence: use CARMA", answer.text)
+    assert re.search("isn't worth it .* over always using CARMA.* .MKL . 30.0%", said([finding]))
 
 
 def test_a_forced_kernel_is_named_in_each_sentence_with_a_ratio(version_1, tmp_path):
@@ -143,9 +145,9 @@ def test_a_forced_kernel_is_named_in_each_sentence_with_a_ratio(version_1, tmp_p
     facts["set_up"]["forced_kernels"] = {"openblas": "OPENBLAS_CORETYPE=Haswell"}
     write_table(table, pd.read_parquet(table), facts)
     metrics = {timed.selector: selector.read_metrics(timed)}
-    sentences = re.split(r"(?<=\.) (?=[A-Z])", said(portfolio.blocks(folder, ["float64"], metrics, "", "", "")))
+    sentences = re.split(r"(?<=\.) (?=[A-Z[])", said(portfolio.blocks(folder, ["float64"], metrics, "", "", "")))
     ratios = [sentence for sentence in sentences if re.search("times OpenBLAS|always using|worth it", sentence)]
-    assert len(ratios) == 2
+    assert len(ratios) == 3
     assert all("OPENBLAS_CORETYPE=Haswell" in sentence and facts["machine"]["cpu"] in sentence for sentence in ratios)
     assert not kernels.forced(facts, ["mkl"])
 
@@ -182,16 +184,25 @@ def test_a_series_is_hard_only_if_no_model_predicts_it():
     assert (
         "lstm scores -2.00 nats a window on average over the 3 series, the highest of 3 models, against -2.17" in text
     )
-    assert "Easy to predict: s2 1.05 (4.36), s0 1.08" in text
+    assert "to within 5% for s2, and to within 8% for s1. The rest lie between." in text
+    assert "[s2 | Easy | 1.05 (1.04 to 1.05) | 4.36] [s0 | Easy | 1.08" in text
     assert "Hard" not in text
 
 
 def test_nor_is_it_graded_without_evidence():
-    assert "predict" not in said(predictability.answers(scores(uniform=[-5.5], marginal=[-4])))
-    assert "Too uncertain to grade: s0" in said(predictability.answers(scores(2, lstm=[-2.5])))
+    assert "No series is graded" in said(predictability.answers(scores(uniform=[-5.5], marginal=[-4])))
+    assert "within" not in said(predictability.answers(scores(uniform=[-5.5], marginal=[-4])))
+    assert re.search(r"too uncertain .*\[s0 \| Can't tell", said(predictability.answers(scores(2, lstm=[-2.5]))))
     text = said(predictability.answers(scores(lstm=[-800])))
     assert "highest" not in text
-    assert "Hard to predict: s0 1000.00" in text
+    assert "to within a factor of 1,000 for s0. [s0 | Hard |" in text
+
+
+def test_of_many_series_the_finding_shows_both_ends_and_the_table_all():
+    _, finding, table = predictability.answers(scores(lstm=-np.arange(40) / 10))
+    assert [row.cells[0] for row in finding.exhibit.rows] == [f"s{n}" for n in (*range(6), *range(34, 40))]
+    assert "the 6 smallest and the 6 largest of 40" in finding.note
+    assert len(table.frame) == 40
 
 
 def test_the_coverage_that_is_quoted_is_that_of_the_printed_intervals(tmp_path):
@@ -201,14 +212,14 @@ def test_the_coverage_that_is_quoted_is_that_of_the_printed_intervals(tmp_path):
     forecast([tmp_path / "r.csv"], tmp_path / "out", settings=settings)
     printed = Forecaster.load(tmp_path / "out").forecast_all(rates).query("240 <= window < 300")
     held = ((printed.low <= rates[240:]) & (rates[240:] <= printed.high)).mean()
-    assert f"intervals held {held:.1%} of next windows" in next(forecaster.blocks(tmp_path / "out/forecaster")).text
+    assert f"intervals held {held:.1%} of next windows" in said(forecaster.blocks(tmp_path / "out/forecaster"))
 
 
 @pytest.mark.parametrize(
     ("misses", "saying"),
     [
-        ([0, 0, 0, 0, 7, 0], "from none with an equal split to 7."),
-        ([100, 90, 80, 50, 60, 40], "by -40.0% against an equal split. Against the better way .* by \\+20.0%"),
+        ([0, 0, 0, 0, 7, 0], "gives 7 misses where an equal split gives none"),
+        ([100, 90, 80, 50, 60, 40], "40.0% fewer misses than an equal split, and 20.0% more misses than split"),
     ],
 )
 def test_sharing_a_cache(tmp_path, misses, saying):

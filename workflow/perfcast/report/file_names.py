@@ -18,7 +18,7 @@ def _selection(*prefixes: str) -> list[str]:
 
 
 _MACHINES = ("machines.csv", "tools.csv")
-_PREDICTABILITY = ("likelihood-by-series.csv", "gain-by-series.csv", "learning-curves.pdf")
+_PREDICTABILITY = ("error-factors.csv", "likelihood-by-series.csv", "gain-by-series.csv", "learning-curves.pdf")
 _FORECASTS = ("forecast-bands.pdf", "forecast-calibration.pdf", "forecast-horizons.csv")
 # A machine's name may follow each.
 _PAIR, _PORTFOLIO, _STUDY = "gemm-float[36][24]*", "portfolio-float[36][24]*", "study-*"

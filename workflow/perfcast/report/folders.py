@@ -12,12 +12,14 @@ from perfcast.output.folders import Contents, whole_folder
 from perfcast.report import file_names
 from perfcast.report.cache import miss_counts, needs
 from perfcast.report.cache import study as cache_study
+from perfcast.report.forecast.error_factor import MEANING, factor
 from perfcast.report.gemm import kernels
 from perfcast.report.machines import noise, set_up, transfer
 from perfcast.report.page.blocks import Answer, Block, Heading, Table
 from perfcast.report.page.numbers import interval, percent, plus_minus, size
 from perfcast.report.page.writer import write_page
 from perfcast.report.selection import selector, verdicts
+from perfcast.report.selection.finding import overview
 from perfcast.report.whole_run import write_report
 from perfcast.results import manifest
 from perfcast.results.paths import Results
@@ -61,12 +63,13 @@ def _labels(folders: Sequence[Path]) -> list[str]:
 
 
 def _selectors(runs: Mapping[str, Run], all_metrics: Mapping[Path, dict[str, Any]]) -> Iterator[Block]:
-    rows, pairs, items = [], [], []
+    rows, pairs, items, scored = [], [], [], {}
     for label, run in runs.items():
         for name, folder in run.timed().items():
             if folder.selector in all_metrics:
                 metrics, facts = all_metrics[folder.selector], read_facts(folder.table("timings"))
                 items.append(verdicts.gain(metrics, f"For {name} in {label}{kernels.forced(facts)}, "))
+                scored[f"{name} in {label}{kernels.forced(facts)}"] = metrics
                 rows.append(
                     (
                         label,
@@ -91,7 +94,8 @@ def _selectors(runs: Mapping[str, Run], all_metrics: Mapping[Path, dict[str, Any
             "Loss under a perfect choice",
         ]
         yield Table("selectors", "Each selector on its own machine.", pd.DataFrame(rows, columns=columns))
-        yield Answer("Selection", "Each selector is scored here on its own machine.", items)
+        yield overview(scored)
+        yield Answer("Selection", "Each selector is scored here on its own machine.", items, is_detail=True)
     if pairs:
         columns = [
             "Folder",
@@ -123,13 +127,11 @@ def _caches(runs: Mapping[str, Run]) -> Iterator[Block]:
             ]
             tables.append(table)
             described.append(
-                f"{label}: {scores.log_likelihood.mean():.2f} by {best}, for {cache_study.series_text(study)}"
+                f"{label}: {factor(scores.log_likelihood.mean())} by {best}, for {cache_study.series_text(study)}"
             )
     if tables:
-        yield Answer(
-            "Miss rates", "The mean log-likelihood of a window over each folder's workloads, in nats, is:", described
-        )
         yield Heading("Miss rates")
+        yield Answer("Miss rates", f"{MEANING} Over each folder's workloads, the best model's is:", described)
         table = pd.concat(tables).sort_values("Workload", kind="stable")
         yield Table("workloads", "Each folder's own series and kind of cache, and its best model's score.", table)
         yield from miss_counts.blocks(counted)

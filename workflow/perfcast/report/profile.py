@@ -15,8 +15,9 @@ from perfcast.report.cache import figures as draw
 from perfcast.report.cache import needs
 from perfcast.report.cache.needs import ACCESSES, TOPIC
 from perfcast.report.machines import set_up
-from perfcast.report.page.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
-from perfcast.report.page.numbers import plain, size
+from perfcast.report.page.blocks import CAVEATS, Answer, Block, Figure, Finding, Heading, Table
+from perfcast.report.page.exhibit import Exhibit, Row
+from perfcast.report.page.numbers import Number, plain, size
 from perfcast.report.page.spreadsheet import write_csv
 from perfcast.report.page.writer import write_page
 from perfcast.tables import read_facts
@@ -39,7 +40,7 @@ def _gaps(facts: dict[str, Any]) -> list[str]:
     ]
 
 
-def _answers(summary: Summary, facts: dict[str, Any]) -> Iterator[Answer]:
+def _answers(summary: Summary, facts: dict[str, Any]) -> Iterator[Block]:
     image, line_bytes, ways = summary.image, summary.curves.line_bytes.min(), facts["settings"]["ways"]
     subject = image["program"]
     if (processes := len(facts["processes"])) > 1:
@@ -47,25 +48,28 @@ def _answers(summary: Summary, facts: dict[str, Any]) -> Iterator[Answer]:
     if gaps := _gaps(facts):
         subject = f"the counted part of {subject}"
         yield Answer(CAVEATS, f"This is not the whole run of {image['program']}: {', and '.join(gaps)}.")
+    yield Heading(TOPIC)
     fetches = f"{image['instructions']:,} instructions and " * bool(image["instructions"])
     yield Answer(TOPIC, f"There are {fetches}{image['data_accesses']:,} data accesses in {subject}.")
     used = summary.curves.stream[(summary.curves.accesses > 0) & (summary.curves.stream != "both")].unique()
-    yield from needs.answers({ACCESSES[stream]: (summary, stream) for stream in used}, line_bytes, ways, subject)
+    streams = {ACCESSES[stream]: (summary, stream) for stream in used}
+    yield needs.finding(streams, line_bytes, ways, subject, "Accesses")
     curves = {ACCESSES[stream]: summary.curve(stream, line_bytes) for stream in used}
     sizes = next(iter(curves.values())).index
     shown = [
         cache_bytes for cache_bytes in _USUAL_SIZES if cache_bytes in sizes and len(sizes) > len(_USUAL_SIZES)
     ] or sizes[:3]
-    items = [
-        f"{name}: {', '.join(f'{_share(curve[cache_bytes])} in {size(cache_bytes)}' for cache_bytes in shown)}"
-        for name, curve in curves.items()
-    ]
-    cache = f"{needs.kind(ways)} with {size(line_bytes)} lines"
-    yield Answer(TOPIC, f"In a {cache}, the share of accesses that miss is:", items)
+    rows = [Row([name, *(_share(curve[cache_bytes]) for cache_bytes in shown)]) for name, curve in curves.items()]
+    main = "data" if "data" in curves else "instructions"
+    shares = ", ".join(f"{_share(curves[main][cache_bytes])} in {size(cache_bytes)}" for cache_bytes in shown)
+    text = f"For {subject}, in {needs.a_cache(ways)} with {size(line_bytes)} lines, the share of accesses to {main}"
+    exhibit = Exhibit(["Accesses", *(f"Miss in {size(cache_bytes)}" for cache_bytes in shown)], rows)
+    yield Finding("How often does it miss?", f"{text} that miss is {shares}.", exhibit)
 
 
-def _share(ratio: float) -> str:
-    return f"{np.format_float_positional(100 * ratio, 3, unique=False, fractional=False, trim='-')}%"
+def _share(ratio: float) -> Number:
+    digits = np.format_float_positional(100 * ratio, 3, unique=False, fractional=False, trim="-")
+    return Number(f"{digits}%", 100 * ratio, "%")
 
 
 def _blocks(summary: Summary, facts: dict[str, Any]) -> Iterator[Block]:
@@ -80,21 +84,20 @@ def _blocks(summary: Summary, facts: dict[str, Any]) -> Iterator[Block]:
         .sort_values("line_bytes", kind="stable")
         .to_numpy()
     }
-    yield Heading("Miss-ratio curves")
     start = "starts empty" if summary.starts_empty else "is warmed by the instructions that were skipped"
-    yield f"Each size is a {needs.kind(ways)} on its own, which {start}."
+    yield f"Each size is {needs.a_cache(ways)} on its own, which {start}."
     table = pd.DataFrame({"Accesses": name, **needs.cells(summary, *key)} for name, key in named.items())
     yield Table("cache-needed", needs.caption(ways), table)
     by_line = {f"{size(line_bytes)} lines": rows for line_bytes, rows in curves.groupby("line_bytes")}
     yield Figure(
         "miss-ratio",
-        f"Misses over all that was counted, by the size of a {needs.kind(ways)}.",
+        f"Misses over all that was counted, by the size of {needs.a_cache(ways)}.",
         draw.miss_ratio_curves(by_line),
     )
 
     yield Heading("Over time")
     figure = draw.heat_maps({name: summary.miss_ratios[key] for name, key in named.items()}, window)
-    yield Figure("heat-map", f"Misses by time and by the size of a {needs.kind(ways)}. Dark is few.", figure)
+    yield Figure("heat-map", f"Misses by time and by the size of {needs.a_cache(ways)}. Dark is few.", figure)
     yield Figure(
         "working-set", "The distinct lines that each window touches.", draw.working_sets(summary.working_sets, window)
     )
@@ -104,7 +107,7 @@ def _blocks(summary: Summary, facts: dict[str, Any]) -> Iterator[Block]:
     table = wide.map(lambda ratio: plain(ratio, ".3g")).reset_index(names=["Line", "Cache"])
     yield Table(
         "miss-ratio",
-        f"Misses per access, in a {needs.kind(ways)}.",
+        f"Misses per access, in {needs.a_cache(ways)}.",
         table.assign(Line=table.Line.map(size), Cache=table.Cache.map(size)),
     )
     if "machine" in facts:

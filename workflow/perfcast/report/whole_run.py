@@ -11,6 +11,7 @@ from perfcast.report.machines import noise, set_up
 from perfcast.report.page.blocks import CAVEATS, Answer, Block, Heading
 from perfcast.report.page.writer import write_page
 from perfcast.report.selection import selector
+from perfcast.report.selection.finding import finding
 from perfcast.results.run import Run
 
 
@@ -40,6 +41,7 @@ def _blocks(run: Run, versions: dict[str, str], unchecked: Mapping[str, str]) ->
         yield Heading(f"Study: {name}{on}")
         yield from selector.measuring(results.table("timings"))
         metrics = all_metrics[results.selector]
+        yield finding(metrics, f"{name}{on}", noise.caution(results))
         yield from selector.blocks(results.selector, metrics, f"Study: {name}{on}", f"study-{name}{suffix}")
         yield selector.usage(metrics, f"Study: {name}{on}", run.at_home.study(name, machine).selector)
     if is_several:

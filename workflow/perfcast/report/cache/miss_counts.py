@@ -7,7 +7,8 @@ import pandas as pd
 
 from perfcast.cache.summary import CACHE, Summary
 from perfcast.report.cache import needs
-from perfcast.report.page.blocks import Answer, Block, Table
+from perfcast.report.page.blocks import Answer, Block, Finding, Table
+from perfcast.report.page.exhibit import MOST_ROWS, Bar, Exhibit, Row
 from perfcast.report.page.numbers import change, plain, size
 from perfcast.results.config import CacheStudy
 from perfcast.results.paths import CacheResults
@@ -49,6 +50,31 @@ def _beside(first: Counted, other: Counted) -> str:
     return f"{text} ({change(first.misses, other.misses)})"
 
 
+def _finding(by_workload: Mapping[str, Sequence[Counted]]) -> Iterator[Finding]:
+    changes = [
+        (first, other, change(first.misses, other.misses))
+        for first, *rest in by_workload.values()
+        for other in rest
+        if (other.cache, other.part) == (first.cache, first.part)
+    ]
+    if not changes:
+        return
+    changes.sort(key=lambda each: -abs(each[1].misses - each[0].misses) / max(each[0].misses, 1))
+    first, other, largest = changes[0]
+    text = "Of the workloads that were traced alike, "
+    if first.misses == other.misses:
+        text += "none differs in its number of misses."
+    else:
+        text += f"{first.workload} changes most: from {first.misses:,} misses in {first.folder} to {other.misses:,} in"
+        text += f" {other.folder} ({largest})."
+    rows = [
+        Row([old.workload, f"{old.folder} to {new.folder}", by], Bar(by.value)) for old, new, by in changes[:MOST_ROWS]
+    ]
+    note = "Alike means in the same simulated cache, and over the same part of the run."
+    note += f" The table has the {len(rows)} largest changes of {len(changes):,}." * (len(changes) > len(rows))
+    yield Finding("Did the cache misses change?", text, Exhibit(["Workload", "Folders", "Misses"], rows), note)
+
+
 def blocks(counts: Sequence[Counted]) -> Iterator[Block]:
     by_workload: dict[str, list[Counted]] = {}
     for count in sorted(counts, key=lambda count: count.workload):
@@ -61,6 +87,7 @@ def blocks(counts: Sequence[Counted]) -> Iterator[Block]:
             for name, (first, *rest) in by_workload.items()
         ],
     )
+    yield from _finding(by_workload)
     rows = [(*count[:4], *map(plain, count[4:])) for same in by_workload.values() for count in same]
     columns = ["Workload", "Folder", "Misses of", "Traced", "Instructions", "Accesses", "Misses"]
     yield Table("misses", "Counts in the cache and the process of each series.", pd.DataFrame(rows, columns=columns))

@@ -10,7 +10,7 @@ import pandas as pd
 from perfcast.cache.summary import Summary, summarise
 from perfcast.report.cache import every_series, needs, partitioning
 from perfcast.report.cache import figures as draw
-from perfcast.report.forecast import contest, forecaster, group_differences, predictability
+from perfcast.report.forecast import contest, forecaster, group_differences, predictability, ranking
 from perfcast.report.forecast.rate_figures import rates_over_time
 from perfcast.report.page.blocks import CAVEATS, Answer, Block, Heading, Table
 from perfcast.report.page.numbers import plain, size
@@ -82,10 +82,9 @@ def _sizes(study: CacheStudy, summaries: Mapping[str, Summary]) -> Iterator[Bloc
     stream, line_bytes, cache = study.series.stream, study.series.line_bytes, needs.kind(study.ways)
     accesses = f"{needs.ACCESSES[stream]} in {size(line_bytes)} lines"
     yield Heading(needs.TOPIC)
-    subject = f"the {needs.ACCESSES[stream]} of each workload's traced part"
-    yield from needs.answers(
-        {name: (summary, stream) for name, summary in summaries.items()}, line_bytes, study.ways, subject
-    )
+    subject = f"the traced accesses to {needs.ACCESSES[stream]}"
+    streams = {name: (summary, stream) for name, summary in summaries.items()}
+    yield needs.finding(streams, line_bytes, study.ways, subject, "Programs")
     yield Table("cache-needed", f"{needs.caption(study.ways)} It is for {accesses}.", needs_table(summaries, study))
     curves = {name: summary.curves[summary.curves.line_bytes == line_bytes] for name, summary in summaries.items()}
     caption = f"Miss-ratio curves over all that was traced, for a {cache} with {size(line_bytes)} lines."
@@ -102,7 +101,10 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     others = {name: group for name, group in groups.items() if name not in java}
 
     yield Heading("Cache miss rates")
-    yield f"After Jha et al. (2018). A series is {series_text(study)}. Traces are from the {study.tracer} tracer."
+    yield (
+        f"After Jha et al. (2018). A workload is one run of a program, and its series is {series_text(study)}. Traces"
+        f" are from the {study.tracer} tracer."
+    )
     yield Table("workloads", "Workloads, and the process whose series is used.", _workloads(folder, study, summaries))
     for number, kind, members in ((1, _JAVA, java), (2, _OTHERS, others)):
         rates = {f"{name} ({group})": summaries[name].rates for name, group in members.items()}
@@ -111,12 +113,15 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     yield from _sizes(study, summaries)
 
     yield Heading("Predictability")
-    yield from predictability.blocks(scores, {model: folder.model(model) for model in study.forecast.models})
+    models = {model: folder.model(model) for model in study.forecast.models}
+    yield from predictability.blocks(scores, models, "Program", f"The series is {series_text(study)}.")
     yield _PUBLISHED
     programs = {workload.name: workload.program_name for workload in study.workloads}
     by_seed = [folder.table("scores_by_seed")] if "scores_by_seed" in score_tables(study) else []
     first_seed = [folder.scores, *[folder.table("mixer_variants")] * bool(study.mixer_variants)]
-    yield from contest.blocks(pd.concat(map(pd.read_parquet, by_seed or first_seed)), programs)
+    contested = pd.concat(map(pd.read_parquet, by_seed or first_seed))
+    yield from ranking.finding(scores, *contest.in_plain_words(contested, programs))
+    yield from contest.blocks(contested, programs)
     yield from group_differences.blocks(scores, groups, programs)
     if study.score_other_series:
         yield from every_series.blocks(pd.read_parquet(folder.table("scores_by_series")), groups, programs)

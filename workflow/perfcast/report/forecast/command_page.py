@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from perfcast.report.forecast import forecaster, predictability, rate_figures
+from perfcast.report.forecast import forecaster, predictability, ranking, rate_figures
 from perfcast.report.machines import set_up
 from perfcast.report.page.blocks import Answer, Block, Heading, shareable
 from perfcast.report.page.style import pages
@@ -23,6 +23,7 @@ def blocks(folder: Path, rates: Mapping[str, np.ndarray], place: Path, notes: Se
     yield from pages("rates", "Miss rates over time.", series, partial(rate_figures.rates_over_time, window=None))
     yield Heading("Predictability")
     yield from predictability.blocks(scores, {model: folder / "models" / model for model in scores.model.unique()})
+    yield from ranking.finding(scores)
     yield from predictability.figures(
         "likelihoods", "Log-likelihood, with 95% intervals.", scores, dict.fromkeys(rates, "")
     )

@@ -26,10 +26,11 @@ def blocks(forecaster: Path) -> Iterator[Block]:
     furthest = outcomes.horizon.max()
     covered, means = outcomes.groupby("horizon").covered.mean(), outcomes.groupby(["series", "horizon"]).mean()
     text = f"At the end of the runs, the saved forecaster's 90% intervals held {covered[1]:.1%} of next windows"
-    yield Answer(
-        predictability.TOPIC, text + f", and {covered[furthest]:.1%} at {furthest} ahead" * int(furthest > 1) + "."
-    )
     yield Heading("Forecasts")
+    yield Answer(
+        predictability.TOPIC,
+        text + f", and {covered[furthest]:.1%} at {furthest} windows ahead" * int(furthest > 1) + ".",
+    )
     yield "The mixer is here trained on the start of each run and tested on its end, with frozen weights."
     shown = [("horizon", "==", 1), ("series", "in", list(outcomes.series.unique()[:PANELS_ON_A_PAGE]))]
     caption = f"Forecasts of the next window, for the first test windows of up to {PANELS_ON_A_PAGE} series."

@@ -9,11 +9,11 @@ import pandas as pd
 
 from perfcast.forecast.file_names import LEARNING_CURVE
 from perfcast.forecast.scores import interval
-from perfcast.forecast.series import BINS
-from perfcast.output.name_lists import listed
 from perfcast.report.forecast import figures as draw
-from perfcast.report.page.blocks import Answer, Block, Figure, Table
-from perfcast.report.page.numbers import percent, plain, plus_minus
+from perfcast.report.forecast.error_factor import MEANING, factor, within, within_factor
+from perfcast.report.page.blocks import Answer, Block, Figure, Finding, Table
+from perfcast.report.page.exhibit import MOST_ROWS, Bar, Exhibit, Row
+from perfcast.report.page.numbers import Number, percent, plain, plus_minus
 from perfcast.report.page.style import pages
 
 TOPIC = "Predictability"
@@ -23,8 +23,13 @@ _VARIANTS = {
     "all_series": "With the other five series",
     "unseen": "With its program left out of training",
 }
-_GRADES = {1.15: "Easy to predict", 1.6: "Fairly predictable", math.inf: "Hard to predict"}
-_UNGRADED = "Too uncertain to grade"
+_GRADES = {1.15: "Easy", 1.6: "Moderate", math.inf: "Hard"}
+_UNGRADED = "Can't tell"
+_NATS = (
+    "A model gives a probability to each of 256 ranges, or bins, of the next miss rate. Its score is the"
+    " log-likelihood: the mean natural logarithm of the probability that it gave to the right bin. The unit is the"
+    " nat, and 0 is perfect."
+)
 
 
 def wide(scores: pd.DataFrame, cells: pd.Series) -> pd.DataFrame:
@@ -45,11 +50,6 @@ def _with_intervals(scores: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     return table.reset_index(names="Series")
 
 
-def within_factor(log_likelihood: float) -> float:
-    """An even guess over a range of this factor either way would score the same. None is wider than all the bins."""
-    return 10 ** (6 / BINS * math.exp(min(-log_likelihood, math.log(BINS))) / 2)
-
-
 def _grade(score: pd.Series) -> str:
     best, usual, worst = (
         next(word for limit, word in _GRADES.items() if within_factor(score[end]) < limit)
@@ -59,7 +59,7 @@ def _grade(score: pd.Series) -> str:
     return _UNGRADED if (best, worst) == (easy, hard) else usual
 
 
-def answers(scores: pd.DataFrame) -> Iterator[Answer]:
+def _scores_in_nats(scores: pd.DataFrame) -> Answer:
     overall = scores.groupby("model", sort=False).log_likelihood.mean().sort_values(ascending=False, kind="stable")
     (best, highest), *_ = overall.items()
     over = "" if scores.series.nunique() == 1 else f" on average over the {scores.series.nunique():,} series"
@@ -68,27 +68,60 @@ def answers(scores: pd.DataFrame) -> Iterator[Answer]:
         for model in dict.fromkeys([*overall.index[1:2], "marginal"])
         if model in overall and model != best
     ]
-    text = f"On the next window's miss rate, {best} scores {highest:.2f} nats a window{over}"
-    yield Answer(
-        TOPIC, text + (f", the highest of {len(overall)} models, against {' and '.join(others)}." if others else ".")
-    )
-    if overall.index.isin(_UNINFORMED).all():
-        return  # no model has looked at the past, so nothing is known of how far it helps
-    by_series = scores.sort_values("log_likelihood", ascending=False, kind="stable").drop_duplicates("series")
-    histogram = scores[scores.model == "marginal"].set_index("series").log_likelihood
-    graded: dict[str, list[str]] = {word: [] for word in (*_GRADES.values(), _UNGRADED)}
-    for _, score in by_series.iterrows():
-        base = f" ({within_factor(histogram[score.series]):.2f})" if len(histogram) else ""
-        grade = _grade(score) if pd.notna(score.low) else _UNGRADED
-        graded[grade].append(f"{score.series} {within_factor(score.log_likelihood):.2f}{base}")
-    text = "Each series' best model does as well as knowing the next miss rate to within this factor, up or down"
-    text += " (in brackets, the factor that its histogram alone gives):" if len(histogram) else ":"
-    yield Answer(TOPIC, text, [f"{word}: {listed(names)}" for word, names in graded.items() if names])
+    text = f"{_NATS} On the next window's miss rate, {best} scores {highest:.2f} nats a window{over}"
+    text += f", the highest of {len(overall)} models, against {' and '.join(others)}." if others else "."
+    return Answer(TOPIC, text, is_detail=True)
 
 
-def blocks(scores: pd.DataFrame, models: Mapping[str, Path]) -> Iterator[Block]:
+def _error_factors(best: pd.DataFrame, histogram: pd.Series, column: str) -> pd.DataFrame:
+    """`best` has each series' best score, and `histogram` that of the model that ignores the order of its rates."""
+    rows = []
+    for _, score in best.iterrows():
+        found, grade = factor(score.log_likelihood), _UNGRADED
+        if pd.notna(score.low):
+            low, high, grade = factor(score.high), factor(score.low), _grade(score)
+            found = Number(f"{found} ({low} to {high})", found.value, "", low.value, high.value)
+        rows.append({column: score.series, "To predict": grade, "Error factor": found})
+        if len(histogram):
+            rows[-1]["Without history"] = factor(histogram[score.series])
+    return pd.DataFrame(rows)
+
+
+def _finding(best: pd.DataFrame, table: pd.DataFrame, setting: str) -> Finding:
+    ends = [f"{within(score.log_likelihood)} for {score.series}" for _, score in best.iloc[[0, -1]].iterrows()]
+    text = f"The best forecast does as well as knowing the next miss rate {', and '.join(dict.fromkeys(ends))}."
+    text += " The rest lie between." * (len(best) > 2)
+    if table["To predict"].eq(_UNGRADED).any():
+        text += " These scores are too uncertain to grade every series."
+    note = f"{setting} {MEANING}".strip()
+    note += " Without history, a model knows only how often each rate occurs." * ("Without history" in table)
+    if len(table) > MOST_ROWS:
+        note += f" The table has the {MOST_ROWS // 2} smallest and the {MOST_ROWS // 2} largest of {len(table):,}."
+        table = pd.concat([table.head(MOST_ROWS // 2), table.tail(MOST_ROWS // 2)])
+    rows = [Row(cells, Bar(cells[2].value, cells[2].low, cells[2].high)) for cells in table.itertuples(index=False)]
+    exhibit = Exhibit(list(table), rows, 1, is_log=True)
+    return Finding("How predictable are the miss rates?", text, exhibit, f"{note} Brackets are 95% intervals.")
+
+
+def answers(scores: pd.DataFrame, column: str = "Series", setting: str = "") -> Iterator[Block]:
+    """`column` says what each series is of, and `setting` what it measures."""
+    yield _scores_in_nats(scores)
+    if scores.model.isin(_UNINFORMED).all():  # no model has looked at the past, so nothing is known of how far it helps
+        yield Answer(TOPIC, "No series is graded, as none of these models reads the latest rates.")
+        return
+    best = scores.sort_values("log_likelihood", ascending=False, kind="stable").drop_duplicates("series")
+    table = _error_factors(best, scores[scores.model == "marginal"].set_index("series").log_likelihood, column)
+    yield _finding(best, table, setting)
+    limits = [f"{grade.lower()} below {limit}" for limit, grade in _GRADES.items() if math.isfinite(limit)]
+    caption = f"The error factor of each series' best model, with its 95% interval: {', '.join(limits)}."
+    yield Table("error-factors", caption, table)
+
+
+def blocks(
+    scores: pd.DataFrame, models: Mapping[str, Path], column: str = "Series", setting: str = ""
+) -> Iterator[Block]:
     """`models` are the folders that hold each model."""
-    yield from answers(scores)
+    yield from answers(scores, column, setting)
 
     caption = "Mean natural log-likelihood of a test window, with its 95% interval. Higher is more predictable."
     yield Table("likelihood-by-series", caption, _with_intervals(scores, ["log_likelihood", "low", "high"]))

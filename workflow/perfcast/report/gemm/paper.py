@@ -2,16 +2,18 @@
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from perfcast.report.gemm import kernels
+from perfcast.report.gemm import findings, kernels
 from perfcast.report.gemm import paper_figures as draw
 from perfcast.report.gemm.kernels import LIBRARY_NAMES
-from perfcast.report.page.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
+from perfcast.report.machines import noise
+from perfcast.report.page.blocks import CAVEATS, Answer, Block, Figure, Finding, Heading, Table
 from perfcast.report.page.numbers import Number, percent
 from perfcast.report.selection import verdicts
 from perfcast.results.paths import GemmResults
@@ -85,14 +87,14 @@ def _read(folder: GemmResults, precision: str, name: str) -> pd.DataFrame:
     return pd.read_parquet(path, filters=[("precision", "==", precision)])
 
 
-def answer(test: pd.DataFrame, blas: str, setting: str) -> str:
+def answers(test: pd.DataFrame, blas: str, setting: str, where: str = "") -> tuple[Finding, Answer]:
     """`test` has each test shape's Gflop/s under `blas` and `carma`, and the `chosen` algorithm."""
     shapes, speeds = test[["m", "k", "n"]], test[["blas", "carma"]].to_numpy()
     problem = Problem(shapes, shapes, [blas, "CARMA"], 1 / speeds[None])
     metrics = evaluate(problem, (test.chosen == "carma").to_numpy(int), 0)
     differences = np.diff(np.log(speeds))
     lead, is_even = np.expm1(np.abs(differences).mean()), abs(differences.mean()) < _HARDLY
-    if lead < (2 * _HARDLY if is_even and not metrics["worthwhile"] else _HARDLY):
+    if are_alike := lead < (2 * _HARDLY if is_even and not metrics["worthwhile"] else _HARDLY):
         text = f"{setting}{blas} and CARMA hardly differ: the faster leads by {lead:.1%} on the average test shape."
     else:
         text = f"{setting}the faster of {blas} and CARMA leads by {lead:.1%} on the average test shape."
@@ -103,7 +105,7 @@ def answer(test: pd.DataFrame, blas: str, setting: str) -> str:
             f" The SVM loses {metrics['loss_under_oracle']['value']:.1%} to a perfect choice, where the paper's lost"
         )
         text += f" {min(paper)}% to {max(paper)}%."
-    return text
+    return findings.pair(metrics, blas, setting, are_alike, where), Answer("The paper's pair", text, is_detail=True)
 
 
 def _figures(folder: GemmResults, precision: str, test: pd.DataFrame, blas: str, prefix: str) -> Iterator[Figure]:
@@ -132,10 +134,10 @@ def blocks(folder: GemmResults, on: str, suffix: str) -> Iterator[Block]:
         test = (
             _read(folder, precision, "shapes").query("split == 'test'").merge(_read(folder, precision, "predictions"))
         )
-        yield Answer(
-            f"The paper's two algorithms{on}", answer(test, blas, kernels.setting(facts, precision, [stored["blas"]]))
-        )
         yield Heading(f"GEMM{on}: {blas} or CARMA, {precision}")
+        where = f" in {precision}" * (len(stored["precisions"]) > 1) + on
+        finding, answer = answers(test, blas, kernels.setting(facts, precision, [stored["blas"]]), where)
+        yield from (replace(finding, caution=noise.caution(folder)), answer)
         used = (metrics["training_shapes"], metrics["test_shapes"], protocol["trials"], protocol["min_seconds"])
         settings = ", ".join(f"{value:g} {name}" for value, name in zip(used, _PAPER_PROTOCOL, strict=True))
         if any(value < paper for value, paper in zip(used, _PAPER_PROTOCOL.values(), strict=True)):
@@ -143,7 +145,9 @@ def blocks(folder: GemmResults, on: str, suffix: str) -> Iterator[Block]:
                 CAVEATS, f"This is a quick study of GEMM ({settings}). examples/full.yaml has the paper's protocol."
             )
         yield (
-            f"After Spillinger et al. (2015), with {settings}. A shape's speed is its best trial's. The SVM's gamma is"
+            f"After Spillinger et al. (2015), with {settings}. A shape's speed is its best trial's. The selector is"
+            " a support vector machine (SVM). The weighted one gives more weight to shapes on which the two algorithms"
+            " differ more. Its gamma is"
             f" {metrics['gamma']:.3g}. Both algorithms call {facts['set_up']['libraries'][stored['blas']]}."
         )
         prefix = f"gemm-{precision}{suffix}"

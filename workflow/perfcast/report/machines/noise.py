@@ -22,6 +22,15 @@ def _spread(trials: pd.DataFrame) -> float | None:
     return spreads.median() if len(spreads) else None
 
 
+def caution(*timed: TimingResults) -> str:
+    """For a finding that rests on these timings. It is empty if they are steady."""
+    spreads = sorted(_spread(pd.read_parquet(folder.table("timings"))) or 0 for folder in timed)
+    if spreads[-1] <= _NOISY:
+        return ""
+    ends = dict.fromkeys(f"{spreads[end]:.0%}" for end in (0, -1))
+    return f"The timings were noisy: repeated trials typically vary by {' to '.join(ends)}."
+
+
 def blocks(timed: Mapping[str, TimingResults], metrics: Mapping[Path, dict[str, Any]]) -> Iterator[Block]:
     """`metrics` has each selector's, by its folder."""
     rows = []

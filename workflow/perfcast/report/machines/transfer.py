@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from perfcast.report.page.blocks import Answer, Block, Heading, Table
+from perfcast.report.page.blocks import Block, Finding, Heading, Table
+from perfcast.report.page.exhibit import Bar, Exhibit, Row
 from perfcast.report.page.numbers import Number, interval, percent
 from perfcast.results import gemm_transfer, selector_transfer
 from perfcast.results.run import Run
@@ -33,11 +34,20 @@ def _matrix(name: str, subject: str, folders: Mapping[str, Any], loss: Callable[
     moved = {pair: lost.value - losses[pair[1], pair[1]].value for pair, lost in losses.items() if pair[0] != pair[1]}
     if len(known := pd.Series(moved).dropna()):
         one, other = known.idxmax()
-        yield Answer(
-            _TOPIC,
-            f"{subject}: the selector of {one} loses {losses[one, other].value:.1f}% to a perfect choice on {other},"
-            f" whose own loses {losses[other, other].value:.1f}%. Of the moves that could be scored, none adds more"
-            " to the loss.",
+        there, at_home = losses[one, other], losses[other, other]
+        yield Finding(
+            f"{subject}: does a selector work on another machine?",
+            f"The selector of {one} loses {there.value:.1f}% to a perfect choice on {other}, whose own loses"
+            f" {at_home.value:.1f}%. Of the moves that could be scored, none adds more to the loss.",
+            Exhibit(
+                [f"On {other}, the selector of", "Loses"],
+                [
+                    Row([name, lost], Bar(lost.value, lost.low, lost.high))
+                    for name, lost in ((one, there), (other, at_home))
+                ],
+            ),
+            "A selector picks an algorithm for each input, and a perfect choice is the one that ran fastest. Any"
+            " brackets are 95% intervals.",
         )
 
 

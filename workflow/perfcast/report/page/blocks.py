@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from perfcast.report.page.exhibit import Exhibit
+
 if TYPE_CHECKING:
     import matplotlib.figure
     import pandas as pd
@@ -12,13 +14,26 @@ if TYPE_CHECKING:
 
 @dataclass
 class Answer:
-    """A finding in plain words. Answers open the page, by topic, wherever they are yielded."""
+    """A result or a piece of advice in words. It heads its section, or opens the page if no heading came before."""
 
     topic: str
     text: str
     items: Sequence[str] = ()
     code: str = ""
     terminal_code: str = ""  # in place of `code`, with paths that the page must not give away
+    is_detail: bool = False  # of what a finding says, and so left out of the terminal's summary
+
+
+@dataclass
+class Finding:
+    """One of the few that open the page, with a link to its section. Its reader knows neither paper."""
+
+    question: str
+    text: str  # which must be true for someone who reads nothing else
+    exhibit: Exhibit | None = None
+    note: str = ""  # explains the terms
+    verdict: str = ""  # a word or two that answer the question
+    caution: str = ""  # a reason to doubt it, such as noisy timings
 
 
 @dataclass
@@ -40,8 +55,8 @@ class Table:
     frame: "pd.DataFrame"
 
 
-Block = Answer | Heading | Figure | Table | str
-CAVEATS = "Before you publish"  # the topic that comes last
+Block = Answer | Finding | Heading | Figure | Table | str
+CAVEATS = "Before you publish"  # the topic whose answers are gathered from all sections
 
 
 def shareable(folder: Path) -> Path:

@@ -2,9 +2,8 @@
 
 import base64
 import io
-import textwrap
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,15 @@ import matplotlib.style
 
 from perfcast.output.files import whole_file
 from perfcast.output.folders import Contents, whole_folder
-from perfcast.report.page.blocks import CAVEATS, Answer, Block, Figure, Heading, Table
+from perfcast.report.page.blocks import CAVEATS, Answer, Block, Figure, Finding, Heading, Table
+from perfcast.report.page.outline import Outline
 from perfcast.report.page.spreadsheet import write_csv
 from perfcast.report.page.style import STYLE
 from perfcast.report.page.templates import load
+from perfcast.report.page.terminal import summary
 from perfcast.system.progress import Progress
 
 _DPI = 130
-_TERMINAL_WIDTH = 100
 
 
 def _draw(block: Figure, folder: Path) -> dict[str, Any]:
@@ -35,52 +35,43 @@ def _draw(block: Figure, folder: Path) -> dict[str, Any]:
     return {"png": base64.b64encode(image.getvalue()).decode(), "width": width, "height": height}
 
 
-def _rendered(blocks: Iterable[Block], folder: Path, answers: dict[str, list[Answer]]) -> Iterator[dict[str, Any]]:
+def _outline(blocks: Iterable[Block], folder: Path) -> Outline:
+    outline = Outline()
+
+    def show(kind: str, **fields: Any) -> None:
+        outline.sections[-1].evidence.append({"kind": kind, **fields})
+
     with Progress() as progress:
         for block in blocks:
             match block:
+                case Heading(text):
+                    outline.start(text)
+                case Finding():
+                    outline.sections[-1].findings.append(block)
                 case Answer():
-                    if block not in answers.setdefault(block.topic, []):
-                        answers[block.topic].append(block)
+                    outline.add(block)
                 case Figure(name, caption):
                     progress.show(f"drawing {name}")
-                    yield {"kind": "figure", "name": name, "caption": caption, **_draw(block, folder)}
+                    show("figure", file=f"{name}.pdf", caption=caption, **_draw(block, folder))
                 case Table(name, caption, frame):
                     write_csv(frame, folder / f"{name}.csv")
-                    yield {"kind": "table", "name": name, "caption": caption, "frame": frame}
-                case Heading(text):
-                    yield {"kind": "heading", "text": text}
+                    show("table", file=f"{name}.csv", caption=caption, frame=frame)
                 case _:
-                    yield {"kind": "text", "text": block}
-
-
-def _for_the_terminal(answers: dict[str, list[Answer]]) -> Iterator[str]:
-    def wrapped(text: str, lead: str) -> str:
-        return textwrap.fill(
-            text, _TERMINAL_WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False
-        )
-
-    for topic, on_topic in answers.items():
-        yield topic
-        for answer in on_topic:
-            yield wrapped(answer.text, "  ")
-            yield from (wrapped(item, "  - ") for item in answer.items)
-            yield from (f"      {line}" for line in (answer.terminal_code or answer.code).splitlines())
-        yield ""
+                    show("text", text=block)
+    outline.fold()
+    return outline
 
 
 def write_page(title: str, blocks: Iterable[Block], output: Path, figures: Path) -> str:
-    """Returns the page's answers as plain text. `blocks` should be a generator, so that figures get our style."""
-    answers: dict[str, list[Answer]] = {}
+    """Returns the page's summary as plain text. `blocks` should be a generator, so that figures get our style."""
     with (
         whole_folder(figures, Contents("report")) as folder,
         matplotlib.style.context(STYLE, after_reset=True),
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the tables have the name in full
-        rendered = list(_rendered(blocks, folder, answers))
-    answers = dict(sorted(answers.items(), key=lambda by_topic: by_topic[0] == CAVEATS))
-    template = load("page/page.html")
+        outline = _outline(blocks, folder)
+    template = load("page/page.html", "page/report.css")
     with whole_file(output) as staged:
-        staged.write_text(template.render(title=title, answers=answers, blocks=rendered), "utf-8")
-    return "\n".join(_for_the_terminal(answers))
+        staged.write_text(template.render(title=title, outline=outline, caveats_title=CAVEATS), "utf-8")
+    return summary(outline)

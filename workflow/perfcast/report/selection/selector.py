@@ -29,6 +29,15 @@ def read_metrics(timed: TimingResults) -> dict[str, Any]:
     return score_again(timed.selector, timed.table("timings"))
 
 
+def _renamed(metrics: dict[str, Any], names: Mapping[str, str]) -> dict[str, Any]:
+    return metrics | {
+        "single_best": names[metrics["single_best"]],
+        "algorithms": {names[code]: scores for code, scores in metrics["algorithms"].items()},
+        "timed_on_part_of_the_range": [names[code] for code in metrics["timed_on_part_of_the_range"]],
+        "regions": [region | {"algorithm": names[region["algorithm"]]} for region in metrics["regions"]],
+    }
+
+
 def blocks(
     folder: Path,
     metrics: dict[str, Any],
@@ -36,10 +45,11 @@ def blocks(
     prefix: str,
     setting: str = "",
     units: Mapping[str, str] | None = None,
+    names: Mapping[str, str] | None = None,
 ) -> Iterator[Block]:
-    """`setting`, such as "In float64, ", leads each sentence that gives a gain."""
+    """`setting`, such as "In float64, ", leads each sentence that gives a gain. Sentences use any `names`."""
     predictions = pd.read_parquet(folder / "predictions.parquet")
-    yield from verdicts.selection(metrics, topic, setting)
+    yield from verdicts.selection(_renamed(metrics, names) if names else metrics, topic, setting)
     model = metrics["model"]
     scored = (
         f"on {metrics['held_out_instances']:,} of {metrics['instances']:,} instances, none of which it was trained on"
@@ -48,7 +58,10 @@ def blocks(
         scored = f"by {metrics['folds']}-fold cross-validation over {metrics['held_out_instances']:,} instances"
     kind = ", ".join(filter(None, [model["model"], model.get("reason")]))
     noise_alone = ", except that those of gains are for these very instances, timed again" * bool(metrics["sweep"])
-    yield f"The selector ({kind}) is scored {scored}. Intervals are 95%, for new instances like these{noise_alone}."
+    yield (
+        f"The selector ({kind}) is scored {scored}. Intervals are 95%, for new instances like these{noise_alone}."
+        " A perfect choice is the algorithm that did best on each instance, which only hindsight knows."
+    )
     rows = {
         "gain_over_single_best": f"Gain over {metrics['single_best']}, the single algorithm that is hardest to beat",
         "single_best_loss_under_oracle": "Least loss of any single algorithm under a perfect choice",

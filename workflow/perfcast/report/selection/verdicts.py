@@ -12,6 +12,7 @@ from perfcast.selection.domain import number_text
 _NEGLIGIBLE_GAIN, _CLEAR_GAIN = 0.01, 0.05
 _FEW_INSTANCES = 30  # on which a selector may find nothing although there is much to find
 _MOST_RULES, _RULES_OF_MANY = 6, 4  # that are all listed, and that stand for a larger tree
+YES, NO, UNCLEAR, TOO_EARLY = "Yes", "No", "Can't tell", "Too early to tell"
 
 
 def led(setting: str, text: str) -> str:
@@ -53,6 +54,13 @@ def _is_unclear(metrics: dict[str, Any]) -> bool:
     else:
         may_have_missed = metrics["held_out_instances"] < _FEW_INSTANCES and headroom >= _CLEAR_GAIN
     return gain["value"] >= _NEGLIGIBLE_GAIN or gain["high"] >= _CLEAR_GAIN or may_have_missed
+
+
+def verdict(metrics: dict[str, Any]) -> str:
+    """Whether selection pays."""
+    if not metrics["has_enough_instances"]:
+        return TOO_EARLY
+    return YES if metrics["worthwhile"] else UNCLEAR if _is_unclear(metrics) else NO
 
 
 def gain(metrics: dict[str, Any], setting: str = "") -> str:
@@ -100,7 +108,8 @@ def _remarks(metrics: dict[str, Any]) -> Iterator[str]:
 
 
 def selection(metrics: dict[str, Any], topic: str, setting: str = "") -> Iterator[Answer]:
-    sentences = [gain(metrics, setting)]
+    yield Answer(topic, gain(metrics, setting), is_detail=True)
+    sentences = []
     if metrics["has_enough_instances"]:
         loss = metrics["loss_under_oracle"]
         text = (
@@ -120,7 +129,8 @@ def selection(metrics: dict[str, Any], topic: str, setting: str = "") -> Iterato
         lead = f"As exported, the selector has {len(regions)} rules, of which these cover the most instances:"
         regions = sorted(regions, key=lambda region: -region["instances"])[:_RULES_OF_MANY]
     rules = [_rule(region, "best" if metrics.get("quality") else "fastest") for region in regions]
-    yield Answer(topic, " ".join(sentences + [lead] * bool(rules)), rules)
+    if sentences or rules:
+        yield Answer(topic, " ".join(sentences + [lead] * bool(rules)), rules)
     if rules and metrics["sweep"] and (switches := [line for line in metrics["sweep"]["lines"] if line["limits"]]):
         text = "The saved selector interpolates between the values that were timed, and switches as"
         text += f" {metrics['sweep']['feature']} passes about"
