@@ -278,5 +278,5 @@ def test_what_the_first_release_saved_still_answers(in_process, first_release):
         in_process("choose", "old/selector", "n=20", "kind=dnese")
     assert 0.01 < Forecaster.load("old/scores").stream([0.1] * 9).forecast(1)["median"][0] < 0.5
     # Its 40 lines are swept ten times, and 8 KiB never filled.
-    assert "between 2 and 4 KiB: data" in in_process("report", "old/misses.parquet", "-o", "out")
+    assert "between 2 and 4 KiB for data" in in_process("report", "old/misses.parquet", "-o", "out")
     in_process("misses", "trace.hex", "-o", "old/misses.parquet")

@@ -99,9 +99,7 @@ def test_noisy_timings_are_named_beside_the_finding(tmp_path, seconds, caution):
 
 def test_an_overview_counts_only_what_is_shown_to_pay():
     text = said([finding.overview({"a": scored(*YES), "b": scored(*UNCLEAR), "c": scored(*TOO_EARLY)})])
-    assert re.search(
-        r"in 1 of 3 studies.*\[a \| Yes \| 100.0%.*\[b \| Can't tell .*\[c \| Too early to tell \| \]", text
-    )
+    assert re.search(r"in 1 case of 3.*\[a \| Yes \| 100.0%.*\[b \| Can't tell .*\[c \| Too early to tell \| \]", text)
 
 
 def test_the_largest_change_in_misses_is_one_of_like_with_like():

@@ -93,3 +93,10 @@ def test_bars_are_to_scale():
     ratios = Exhibit(["x"], [Row(["a"], Bar(10, -1, 100))], 1, is_log=True)
     assert [ratios.stretch(1, 10), ratios.stretch(-1, 100)] == [(0, 50), None]
     assert Exhibit(["x"], [Row(["a"], Bar(0))]).stretch(0, 0) == (0, 0)
+
+
+def test_a_page_needs_no_heading(tmp_path):
+    text = write_page("Title", [Answer("Verdict", "Passed."), "Some text."], tmp_path / "p.html", tmp_path / "figures")
+    page = (tmp_path / "p.html").read_text()
+    assert text == "Verdict\n  Passed.\n"
+    assert page.index("Passed.") < page.index("<h2>Details") < page.index("Some text.")

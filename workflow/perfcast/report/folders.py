@@ -95,7 +95,7 @@ def _selectors(runs: Mapping[str, Run], all_metrics: Mapping[Path, dict[str, Any
         ]
         yield Table("selectors", "Each selector on its own machine.", pd.DataFrame(rows, columns=columns))
         yield overview(scored)
-        yield Answer("Selection", "Each selector is scored here on its own machine.", items, is_detail=True)
+        yield Answer("Selection", "Each selector is scored here on its own machine.", items)
     if pairs:
         columns = [
             "Folder",

@@ -36,8 +36,8 @@ def _matrix(name: str, subject: str, folders: Mapping[str, Any], loss: Callable[
         one, other = known.idxmax()
         there, at_home = losses[one, other], losses[other, other]
         yield Finding(
-            f"{subject}: does a selector work on another machine?",
-            f"The selector of {one} loses {there.value:.1f}% to a perfect choice on {other}, whose own loses"
+            "What does a selector lose on another machine?",
+            f"{subject}: the selector of {one} loses {there.value:.1f}% to a perfect choice on {other}, whose own loses"
             f" {at_home.value:.1f}%. Of the moves that could be scored, none adds more to the loss.",
             Exhibit(
                 [f"On {other}, the selector of", "Loses"],

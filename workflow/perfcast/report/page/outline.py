@@ -28,6 +28,12 @@ class Outline:
     def start(self, title: str) -> None:
         self.sections.append(Section(title, f"part{len(self.sections) + 1}"))
 
+    @property
+    def current(self) -> Section:
+        if not self.sections:
+            self.start("Details")
+        return self.sections[-1]
+
     def add(self, answer: Answer) -> None:
         if answer.topic == CAVEATS:
             answers = self.caveats

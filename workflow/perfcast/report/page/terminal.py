@@ -8,7 +8,7 @@ from perfcast.report.page.exhibit import Exhibit
 from perfcast.report.page.outline import Outline
 
 _WIDTH = 100
-_WIDEST_COLUMN = 50  # a longer cell pushes the rest of its own row along, and no other
+_WIDEST_COLUMN = 72  # a longer cell pushes the rest of its own row along, and no other
 
 
 def _wrapped(text: str, lead: str = "  ") -> str:

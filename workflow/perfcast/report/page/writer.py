@@ -39,7 +39,7 @@ def _outline(blocks: Iterable[Block], folder: Path) -> Outline:
     outline = Outline()
 
     def show(kind: str, **fields: Any) -> None:
-        outline.sections[-1].evidence.append({"kind": kind, **fields})
+        outline.current.evidence.append({"kind": kind, **fields})
 
     with Progress() as progress:
         for block in blocks:
@@ -47,7 +47,7 @@ def _outline(blocks: Iterable[Block], folder: Path) -> Outline:
                 case Heading(text):
                     outline.start(text)
                 case Finding():
-                    outline.sections[-1].findings.append(block)
+                    outline.current.findings.append(block)
                 case Answer():
                     outline.add(block)
                 case Figure(name, caption):

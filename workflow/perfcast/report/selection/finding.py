@@ -55,8 +55,8 @@ def overview(all_metrics: Mapping[str, dict[str, Any]]) -> Finding:
     paying = sum(bool(metrics["worthwhile"]) for metrics in all_metrics.values())
     return Finding(
         "Does it pay to choose an algorithm for each input?",
-        f"Choosing is shown to beat the best single algorithm in {paying:,} of {len(rows):,} studies, each on its own"
-        " machine.",
+        f"Choosing is shown to beat the best single algorithm in {paying:,} case{'s' * (paying != 1)} of {len(rows):,},"
+        " each on its own machine.",
         Exhibit(["Study", "Does it pay?", "Gain"], rows),
         INTERVALS,
     )
