@@ -104,7 +104,7 @@ def test_a_constant_series_works(tmp_path):
 
 def test_the_command_writes_a_report(tmp_path, perfcast):
     pd.DataFrame({"Series": "<i>", "Miss rate": markov_chain(100)[0]}).to_csv(tmp_path / "r.csv", sep=";", decimal=",")
-    assert "miss rate, ngram scores" in perfcast("forecast", "r.csv", "-o", "out", "--models", "marginal,ngram").stdout
+    assert "ngram has the smallest" in perfcast("forecast", "r.csv", "-o", "out", "--models", "marginal,ngram").stdout
     assert "&lt;i&gt;" in (tmp_path / "out/report.html").read_text()
 
 

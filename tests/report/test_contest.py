@@ -100,7 +100,7 @@ def test_the_finding_on_groups(fortran, verdict, saying):
 def test_the_lead_in_plain_words(mixer, standing, ratio):
     table = scores(lstm=[-2, -3, -4], wavenet=[-1, -2, -3], mixer=mixer, rounded=[-1.5, -2.5, -3.51])
     (found,) = ranking.finding(table, *contest.in_plain_words(table, own_programs(table)))
-    assert standing in found.text
+    assert f"{standing}, the best of the paper's 2 networks here, with each trained only once." in found.text
     assert "Given only the rounded rates that wavenet reads, it is behind it." in found.text
     assert f"the right answer {ratio} the probability that wavenet does" in found.note
     assert "3 programs and 1 seed, and another seed may move it" in found.note

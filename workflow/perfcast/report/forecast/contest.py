@@ -66,8 +66,9 @@ def in_plain_words(scores: pd.DataFrame, programs: Mapping[str, str]) -> tuple[s
     """The verdict, and a note with its figures. Both are empty unless the mixer met one of the paper's networks."""
     if not (found := _contest(scores, programs)):
         return "", ""
-    leads, best, which, _, basis = found
+    leads, best, which, seeds, basis = found
     text = f"perfcast's mixer is {_standing(*leads['mixer', best])} {best}, {which}"
+    text += ", with each trained only once" * (seeds == 1)
     note = f"The mixer gives the right answer {_in_probability(*leads['mixer', best])} the probability that {best} does"
     if ("rounded", best) in leads:
         text += f". Given only the rounded rates that {best} reads, it is {_standing(*leads['rounded', best])} it"
