@@ -63,8 +63,8 @@ def test_the_report_and_the_export_speak_of_quality_and_not_of_speed(scenario, t
     assert "The measure is result, of which higher is better." in said
     assert "better than always using" in said
     assert "use a where n ≤ 60 (the best on 60 of 60)" in said
-    for text in (said, (tmp_path / "out/pick.py").read_text().replace("95%", "")):
-        assert not any(word in text.replace("95% intervals", "") for word in ("fast", "speed", "%"))
+    for text in (said, (tmp_path / "out/pick.py").read_text()):
+        assert not any(word in text.replace("95%", "") for word in ("fast", "speed", "%"))
     with pytest.raises(PerfcastError, match="result is no time"):
         select(folder, tmp_path / "other", SelectorSettings(objective="relative"))
 
