@@ -8,6 +8,10 @@ from pydantic import Field, model_validator
 from perfcast.user_input.commands import Command, Environment
 from perfcast.user_input.settings import Count, FileName, Positive, PositiveReal, Settings, Several
 
+InputName = Literal[
+    "corpus", "database", "water", "mixture", "peptide", "aquifer", "beam", "classes", "grammar", "orders"
+]
+
 
 class Run(Settings):
     """How a workload's program is run."""
@@ -18,7 +22,7 @@ class Run(Settings):
     stdin: Path | None = None
     exit_codes: Several[Count] = (0,)
     time_limit: PositiveReal | None = None
-    input: Literal["corpus", "database", "water", "mixture"] | None = None
+    input: InputName | None = None
     scale: Annotated[PositiveReal, Field(le=50)] = 1.0
 
     @model_validator(mode="after")
