@@ -1,5 +1,7 @@
 # Trace the workloads, and publish each one's miss table under its name.
 
+from perfcast.pipeline.trace_programs import installing
+
 CACHE = jobs.results.cache
 TRACES = jobs.measurements(CACHE.shards, STAGE_FILES["misses"])
 WORKLOAD_RUNS = {workload.name: jobs.shards(CACHE.misses(workload.name)) for workload in jobs.config.cache.workloads}
@@ -22,6 +24,7 @@ rule trace:
     resources:
         **job_resources.request("misses", by("shard", TRACES, lambda trace: trace.estimate), margin=5),
         cpus_per_task=2,
+        install=installing(workflow, TRACES),
     params:
         function="perfcast.workloads.measure.trace_workload",
         arguments=by("shard", TRACES, lambda trace: trace.arguments),
