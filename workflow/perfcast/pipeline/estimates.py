@@ -14,7 +14,7 @@ from perfcast.workloads.settings import Workload
 _FLOPS = 6e10
 _LARGEST_BUFFERS_MB = 4000
 _SECONDS_A_COMMAND = 1
-_INSTRUCTIONS_A_SECOND = {"fast": 5e7, "lackey": 1e6}
+_INSTRUCTIONS_A_SECOND = {"fast": 1e8, "lackey": 1e6}
 _UNLIMITED_INSTRUCTIONS = 2e10
 # For each window of a training step, and of the series that a model holds. The mixer has the larger figures.
 _SECONDS_A_WINDOW, _MB_A_WINDOW = (1.5e-5, 1e-4), (0.001, 0.005)
