@@ -26,7 +26,7 @@ struct ring ring __attribute__((aligned(HEADER_BYTES)));
 static struct vki_sockaddr_un address = {.sun_family = VKI_AF_UNIX};
 static Int connection = -1;
 static Int child_connection = -1;
-static ULong slot_count;
+static ULong slot_count, flushed_events;
 static Bool copies_labels;
 static struct {
     XArray* bytes; /* kept for a forked child, which must publish them again */
@@ -88,6 +88,8 @@ static void map_ring(Bool is_forked)
         tables[table].published = 0;
     }
     ring.cursor = ring.first = ring.stage;
+    flushed_events = 0;
+    ring.inherited_code = VG_(sizeXA)(tables[CODE].bytes);
     ring.is_forked = is_forked;
     VG_(strncpy)(ring.program, VG_(args_the_exename), sizeof ring.program - 1);
     send_length(0); /* says that the header is filled in, and the kernel adds who says so */
@@ -111,12 +113,19 @@ void channel_flush(void)
     /* In this order, SIGKILL can lose a stage but not count it twice. */
     *(ULong* volatile*)&ring.cursor = ring.stage;
     *(volatile ULong*)&ring.copied += count;
+    flushed_events += count;
     if (length + count < SLOT_EVENTS - STAGE_EVENTS)
         return;
+    channel_publish();
     send_length(length + count);
     ring.copied = (sent + 1) * SLOT_EVENTS;
     if (sent + 1 >= slot_count)
         receive();
+}
+
+ULong channel_events(void)
+{
+    return flushed_events + (ring.cursor - ring.stage);
 }
 
 void channel_define(enum table table, const void* bytes, Word count)

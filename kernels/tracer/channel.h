@@ -14,7 +14,7 @@
 #define BLOCK_EVENTS (STAGE_EVENTS / 2)
 
 /* Each is a file in memory that only grows. */
-enum table { NAMES, LABELS, TABLES };
+enum table { NAMES, LABELS, CODE, TABLES };
 
 /* It is all shared, so that the last events survive exec and SIGKILL. */
 struct ring {
@@ -24,6 +24,7 @@ struct ring {
             ULong* first;
             ULong copied; /* events that are in slots, counted as if every slot before the current one were full */
             ULong in_exec;
+            ULong inherited_code; /* the bytes of CODE that were defined before a fork */
             ULong is_forked;
             HChar program[4096];
         };
@@ -41,6 +42,8 @@ extern struct ring ring;
 void channel_open(const HChar* socket_name, Int slots, Bool has_labels);
 /* Empty the stage. If that fills the current slot, hand it over, and wait until the next one is free. */
 void channel_flush(void);
-/* Add to a table. The reader can see it after the next `channel_publish`. */
+/* How many events this image has written. */
+ULong channel_events(void);
+/* Add to a table. The reader can see it after the next `channel_publish`, and by the next slot that it gets. */
 void channel_define(enum table table, const void* bytes, Word count);
 void channel_publish(void);

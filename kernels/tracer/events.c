@@ -5,12 +5,17 @@
  * - The fetch stays in the line of the one before, and the cache has seen nothing else in between.
  * - It lies between two fetches of its line that do get events, with too little data between those to evict it.
  *
- * Known inaccuracy: the cursor is saved at a superblock's exits, so a fault that the program handles loses
- * the events since the last exit.
+ * If code is named, a fetch in another function gets an event too, so a repeat is in the function of the latest fetch.
+ *
+ * Known inaccuracies:
+ *
+ * - The cursor is saved at a superblock's exits, so a fault that the program handles loses the events since the last exit.
+ * - Assembly that runs on into the next function without a jump may keep its name until the next jump.
  */
 #include "events.h"
 
 #include "channel.h"
+#include "code.h"
 #include "labels.h"
 
 #include "pub_tool_libcassert.h"
@@ -49,6 +54,7 @@ static struct {
     Int count, saved_count, total;
     UInt label;       /* for the accesses since the latest exit */
     Addr line;        /* where the latest fetch ended */
+    Code code;        /* of the latest fetch */
     Long lines_since; /* the most lines of data that were touched since the latest fetch with an event */
 } block;
 
@@ -56,7 +62,9 @@ static struct {
 static struct {
     Addr address;
     UInt size; /* 0 once its fetch is written */
+    Addr next; /* where it ends */
     Site site;
+    Code code;
     Access accesses[MAX_ACCESSES];
     Int count;
 } instruction;
@@ -193,7 +201,7 @@ static void write_fetch(Bool is_followed)
     Addr first = line_of(instruction.address), last = line_of(instruction.address + instruction.size - 1);
     Long lines = data_lines();
     count_access(FETCH, NULL);
-    Bool can_repeat = first == block.line && last == block.line && block.count;
+    Bool can_repeat = first == block.line && last == block.line && block.count && code_is_same(instruction.code, block.code);
     if (can_repeat && is_followed && lines)
         take_back_fetch(lines);
     can_repeat = can_repeat && repeats(&block.events[block.count - 1]) < MAX_REPEATS;
@@ -203,11 +211,14 @@ static void write_fetch(Bool is_followed)
     }
     Event* event = write_event(NULL, instruction.address << ADDRESS_SHIFT | IS_FETCH, FETCH);
     event->lines_before = can_repeat ? block.lines_since : NEVER;
+    if (event_settings.names_code)
+        code_define(instruction.address, instruction.code);
     if (first != last) { /* The reader would take longer over one event that spans lines. */
         Addr rest = (first + 1) * event_settings.line_bytes, size = instruction.address + instruction.size - rest;
         write_event(NULL, rest << ADDRESS_SHIFT | IS_FETCH | (size - 1) << SIZE_SHIFT | IS_JOINED, FETCH);
     }
     block.line = last;
+    block.code = instruction.code;
     block.lines_since = 0;
 }
 
@@ -238,7 +249,7 @@ void events_begin(IRSB* out)
     block.out = out;
     block.cursor = NULL;
     block.saved_count = block.total = block.lines_since = 0;
-    block.line = NO_LINE;
+    block.line = instruction.next = NO_LINE;
 }
 
 void events_instruction(Addr address, UInt size)
@@ -246,7 +257,12 @@ void events_instruction(Addr address, UInt size)
     if (!block.cursor)
         make_room();
     write_instruction(line_of(address) == line_of(instruction.address + instruction.size - 1));
+    /* Looking up every instruction would slow translation. */
+    Bool runs_on = address == instruction.next && address / CODE_BLOCK_BYTES == instruction.address / CODE_BLOCK_BYTES;
+    if (event_settings.names_code && !runs_on)
+        instruction.code = code_at(address);
     instruction.address = address;
+    instruction.next = address + size;
     instruction.size = size ? size : 1; /* An instruction that Valgrind can't decode has no length. */
     if (event_settings.has_labels)
         instruction.site = labels_site(address);

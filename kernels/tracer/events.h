@@ -12,6 +12,7 @@ typedef struct {
     /* A cache that holds code and data is sure to keep a line of code while this many other lines are touched. */
     Long lines_between;
     Bool has_labels; /* for a hierarchy, whose first level keeps code and data apart */
+    Bool names_code; /* say which function each fetch event is in */
 } EventSettings;
 
 extern EventSettings event_settings;

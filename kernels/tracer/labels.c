@@ -27,7 +27,7 @@ static DedupPoolAlloc* new_pool(void)
     return VG_(newDedupPA)(POOL_BYTES, sizeof(UInt), VG_(malloc), "perfcast.labels", VG_(free));
 }
 
-static UInt name_number(const HChar* name)
+UInt labels_name(const HChar* name)
 {
     static DedupPoolAlloc* names;
     Bool is_new;
@@ -42,11 +42,11 @@ static UInt object_number(Addr instruction)
 {
     const HChar* name;
     if (VG_(get_objname)(VG_(current_DiEpoch)(), instruction, &name))
-        return name_number(name);
+        return labels_name(name);
     HChar region[40];
     const NSegment* segment = VG_(am_find_nsegment)(instruction);
     VG_(sprintf)(region, "[code at %#lx]", segment ? segment->start : 0);
-    return name_number(region);
+    return labels_name(region);
 }
 
 Site labels_site(Addr instruction)
@@ -54,7 +54,7 @@ Site labels_site(Addr instruction)
     static HChar path[2 * VKI_PATH_MAX];
     const HChar *function, *file, *folder;
     Site site = {.object = object_number(instruction)};
-    site.function = name_number(VG_(get_fnname)(VG_(current_DiEpoch)(), instruction, &function) ? function : "");
+    site.function = labels_name(VG_(get_fnname)(VG_(current_DiEpoch)(), instruction, &function) ? function : "");
     if (!VG_(get_filename_linenum)(VG_(current_DiEpoch)(), instruction, &file, &folder, &site.line)) {
         file = "";
         site.line = 0;
@@ -62,7 +62,7 @@ Site labels_site(Addr instruction)
         VG_(snprintf)(path, sizeof path, "%s/%s", folder, file);
         file = path;
     }
-    site.file = name_number(file);
+    site.file = labels_name(file);
     return site;
 }
 

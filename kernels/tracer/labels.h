@@ -14,6 +14,8 @@ typedef struct {
     UInt line;
 } Site;
 
+/* Its number, which is the same for equal names. */
+UInt labels_name(const HChar* name);
 Site labels_site(Addr instruction);
 /* The label for all that `parent` stands for, if it isn't 0, and then one more access. */
 UInt labels_number(UInt parent, enum kind kind, Site site);

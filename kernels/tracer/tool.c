@@ -91,7 +91,8 @@ static IRSB* instrument(VgCallbackClosure* closure, IRSB* in, const VexGuestLayo
     }
     if (has_begun)
         events_exit();
-    channel_publish();
+    if (event_settings.has_labels) /* Their counts must be readable even after SIGKILL. */
+        channel_publish();
     return out;
 }
 
@@ -99,6 +100,7 @@ static void before_system_call(ThreadId thread, UInt number, UWord* arguments, U
 {
     (void)thread, (void)count;
     files_before_call(number, arguments);
+    channel_publish(); /* the call may end this image, or wait until it is killed */
     ring.in_exec = number == __NR_execve || number == __NR_execveat;
 }
 
@@ -115,7 +117,8 @@ static Bool read_option(const HChar* argument)
            VG_BINT_CLO(argument, "--slots", slots, 2, MAX_SLOTS) ||
            VG_BINT_CLO(argument, "--line-bytes", event_settings.line_bytes, 1, 1LL << 50) ||
            VG_BINT_CLO(argument, "--lines-between", event_settings.lines_between, 0, 1LL << 62) ||
-           VG_BOOL_CLO(argument, "--labels", event_settings.has_labels);
+           VG_BOOL_CLO(argument, "--labels", event_settings.has_labels) ||
+           VG_BOOL_CLO(argument, "--name-code", event_settings.names_code);
 }
 
 static void print_usage(void)
@@ -125,7 +128,8 @@ static void print_usage(void)
                 "    --file-log=<path>   where to log what the program does to files [nowhere]\n"
                 "    --line-bytes=<n>    the smallest line size that will be simulated [1]\n"
                 "    --lines-between=<n> how many other lines can't evict a line of code [0]\n"
-                "    --labels=no|yes     label each event with its source lines [no]\n");
+                "    --labels=no|yes     label each event with its source lines [no]\n"
+                "    --name-code=no|yes  say which function each fetch is in [no]\n");
 }
 
 static void start(void)
@@ -140,6 +144,7 @@ static void start(void)
 static void finish(Int exit_code)
 {
     (void)exit_code;
+    channel_publish();
 }
 
 static void describe(void)

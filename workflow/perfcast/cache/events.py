@@ -15,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy import uint32, uint64
 
+from perfcast.cache.vectors import prefetch
 from perfcast.system.jit import inline, kernel, signed
 
 MAX_SIZE = 4096  # bytes in one access
@@ -24,6 +25,8 @@ _EVENT_BYTES = 512  # a larger access becomes several events
 _LOW_BITS = uint64(48)
 _MOST_LINES = 2**21  # in all the bytes of a batch, which bounds the memory for its touches
 _STRIDE = 256  # events that are counted together
+_STEP = 16  # and that a search within a stride passes over at once
+_SEARCHES_AHEAD = 2
 NO_HIGH_BITS, NO_LABELS = np.empty(0, np.uint16), np.empty(0, uint32)
 
 
@@ -117,6 +120,10 @@ class Tally:
         _cut(self._words, self._before, boundaries.start, boundaries.step, counts_data, *parts)
         return parts
 
+    def find_fetches(self, instructions: np.ndarray, events: np.ndarray, addresses: np.ndarray) -> None:
+        """For each of these instructions, in rising order, fill in its fetch event or that of which it is a repeat."""
+        _find_fetches(self._words, self._before, instructions, events, addresses)
+
 
 def tallied(batches: Iterable[Events], line_bytes: int) -> Iterator[tuple[Events, Tally]]:
     """The batches with their tallies. One whose accesses span too many lines comes in pieces."""
@@ -180,3 +187,51 @@ def _cut(
             resumed[part + 1] = last_byte << ADDRESS_SHIFT | IS_FETCH
         data_accesses[part], data_in_parts = data_so_far - data_in_parts, data_so_far
     ends[-1], data_accesses[-1] = len(words), before[-1, 1] - data_in_parts
+
+
+@inline
+def _instructions_in_step(words: np.ndarray, first: int) -> int:
+    total = uint64(0)
+    for ahead in range(_STEP):
+        total += _instructions(words[uint64(first + ahead)])
+    return signed(total)
+
+
+@inline
+def _event_of(words: np.ndarray, before: np.ndarray, instruction: int, guess: int) -> int:
+    """The event that counts this instruction. The search starts from the end of the stride that is nearer `guess`."""
+    nearer = min(guess + _STRIDE // 2, len(words)) // _STRIDE
+    event, left = nearer * _STRIDE, instruction - before[nearer, 0]
+    while left < 0:
+        event -= _STEP
+        left += _instructions_in_step(words, event)
+    while event + _STEP <= len(words):
+        passed = _instructions_in_step(words, event)
+        if passed > left:
+            break
+        event, left = event + _STEP, left - passed
+    while left >= signed(_instructions(words[event])):
+        event, left = event + 1, left - signed(_instructions(words[event]))
+    return event
+
+
+@kernel
+def _find_fetches(
+    words: np.ndarray, before: np.ndarray, wanted: np.ndarray, events: np.ndarray, addresses: np.ndarray
+) -> None:
+    """Its time goes on waiting for the words, so it first guesses where each instruction lies, and fetches ahead."""
+    stride = 0
+    for i in range(len(wanted)):
+        while before[stride + 1, 0] <= wanted[i]:
+            stride += 1
+        first, end = before[stride, 0], before[stride + 1, 0]
+        events[i] = stride * _STRIDE + (wanted[i] - first) * _STRIDE // (end - first)
+    for i in range(len(wanted)):
+        soon = events[min(i + _SEARCHES_AHEAD, len(wanted) - 1)]
+        nearer = (soon + _STRIDE // 2) // _STRIDE * _STRIDE
+        for place in range(max(min(soon - _STEP, nearer), 0), min(max(soon + _STEP, nearer), len(words)), 8):
+            prefetch(words, place)
+        event = _event_of(words, before, wanted[i], events[i])
+        while event and not _starts_fetch(words[event]):
+            event -= 1
+        events[i], addresses[i] = event, words[event] >> ADDRESS_SHIFT

@@ -2,10 +2,12 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from perfcast.cache.mix_storage import read_samples
 from perfcast.errors import PerfcastError, reading_stored
 from perfcast.tables import read_facts
 
@@ -55,3 +57,27 @@ def miss_rates(
     if len(wrong := rates.index[~rates.between(0, 1)]):
         raise PerfcastError(f"{path} has a miss rate outside [0, 1] in window {wrong[0]}")
     return rates
+
+
+def code_mix(path: str | Path, process: int | None = None) -> pd.DataFrame | None:
+    """The share of each window's instructions that each function ran: `window, object, function, share`.
+
+    It is estimated from a sample of that window alone. By default it is of the process with most instructions.
+    Only a table of the fast tracer's has one.
+    """
+    check_is_miss_table(path)
+    facts = read_facts(path)
+    lengths = {image["process"]: image["instructions"] for image in facts.get("processes", ())}
+    if not lengths:
+        return None
+    if process is None:
+        process = max(lengths, key=lengths.__getitem__)
+    elif process not in lengths:
+        raise PerfcastError(f"{path} has no process {process}: it has {sorted(lengths)}")
+    with reading_stored(path):
+        if (stored := read_samples(Path(path), facts, process)) is None:
+            return None
+    (windows, codes, counts), names = stored
+    objects, functions = (pd.Categorical([name[part] for name in names]).take(codes) for part in range(2))
+    shares = counts / np.bincount(windows, counts)[windows]
+    return pd.DataFrame({"window": windows, "object": objects, "function": functions, "share": shares}, copy=False)

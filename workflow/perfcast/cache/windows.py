@@ -80,10 +80,15 @@ class WindowCounter:
         self._data_accesses = 0
         self._counts = np.zeros((3, len(settings.columns())), np.int64)
 
-    def count(self, batches: Iterable[Events], progress: Callable[[int], None] = lambda _: None) -> bool:
+    def count(
+        self,
+        batches: Iterable[Events],
+        progress: Callable[[int], None] = lambda _: None,
+        observe: Callable[[Events, Tally], None] = lambda *_: None,
+    ) -> bool:
         """Count until the batches end, or until an instruction past max_instructions comes. Returns whether one did.
 
-        `progress` is told each batch's instructions.
+        `progress` is told each batch's instructions, and `observe` is shown each batch.
         """
         is_full, thinnings = False, [_thinning(self._settings, line) for line in self._line_sizes]
         with Workers((1 + len(STREAMS)) * len(self._caches) + 1, partial(Thinner, thinnings)) as workers:
@@ -96,6 +101,7 @@ class WindowCounter:
                 is_full = before + tally.instructions > self._stop
                 self._executed = min(before + tally.instructions, self._stop)
                 self._submit(workers, events, tally, before, is_full)
+                observe(events, tally)
                 progress(self._executed - before)
                 if is_full:
                     break

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from perfcast import __version__
+from perfcast.cache.mix_storage import FACT, MixWriter
 from perfcast.cache.settings import STREAMS, CacheSettings
 from perfcast.errors import PerfcastError
 from perfcast.output.arrow import integers, labels
@@ -40,7 +41,7 @@ class MissWriter:
     """Takes windows from any thread."""
 
     def __init__(self, path: Path, settings: CacheSettings) -> None:
-        self.rows = 0
+        self.rows, self.mix, self._path = 0, MixWriter(path.parent), path
         self._ways = settings.ways
         streams, self._line_bytes, self._cache_bytes = map(np.array, zip(*settings.columns(), strict=True))
         self._streams = np.array([STREAMS.index(stream) for stream in streams])
@@ -80,14 +81,18 @@ class MissWriter:
     def close(self, facts: dict[str, Any]) -> None:
         if self._pending:
             self._flush()
+        if mix_bytes := self.mix.finish():
+            facts[FACT] = mix_bytes
         self._file.add_key_value_metadata({FACTS_KEY: json.dumps(facts)})
         self._file.close()
+        self.mix.insert_into(self._path)
 
     def abandon(self) -> None:
         """Let go of the file. After a failed write, pyarrow would otherwise try again when it is collected."""
         with suppress(OSError):
             self._file.close()
         self._file.is_open = False
+        self.mix.abandon()
 
 
 def _refuse_other_file(path: Path) -> None:

@@ -16,7 +16,8 @@ from perfcast.tracing.tool import HEADER_BYTES, MAX_LABELS, MAX_SLOTS, SLOT_EVEN
 if TYPE_CHECKING:
     from perfcast.cache.events import Events
 
-_HEADER = struct.Struct("5Q4096s")
+_HEADER = struct.Struct("6Q4096s")
+_TABLES = ("names", "labels", "code")
 _CREDENTIALS = struct.Struct("3i")  # process, user and group
 _STAGE_LABELS_START = HEADER_BYTES + STAGE_EVENTS * 8
 _SLOTS_START = _STAGE_LABELS_START + STAGE_EVENTS * 4
@@ -33,18 +34,18 @@ class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
-        self._names, self._labels = os.memfd_create("perfcast-names"), os.memfd_create("perfcast-labels")
+        self._names, self._labels, self._code = (os.memfd_create(f"perfcast-{table}") for table in _TABLES)
         memory = os.memfd_create("perfcast-ring")
         try:
             os.ftruncate(memory, _EXECUTIONS_START + MAX_LABELS * 8)
             self._ring = mmap.mmap(memory, 0)
             with suppress(ConnectionError):
-                for file in (memory, self._names, self._labels):
+                for file in (memory, self._names, self._labels, self._code):
                     socket.send_fds(connection, [b"\0"], [file], socket.MSG_NOSIGNAL)
         finally:
             os.close(memory)
         self.pid = self._first_sender()  # 0 after a fork that failed
-        *_, self.is_forked, program = _HEADER.unpack_from(self._ring)
+        *_, self.inherited_code_bytes, self.is_forked, program = _HEADER.unpack_from(self._ring)
         self.program = Path(program.partition(b"\0")[0].decode(errors="replace")).name
         self._batches = self._read()
 
@@ -53,8 +54,8 @@ class Channel:
 
     def __exit__(self, *_: object) -> None:
         self._batches.close()
-        os.close(self._names)
-        os.close(self._labels)
+        for file in (self._names, self._labels, self._code):
+            os.close(file)
 
     @property
     def in_exec(self) -> bool:
@@ -66,6 +67,10 @@ class Channel:
     def labels_from(self, offset: int) -> bytes:
         """The last label may not be whole yet."""
         return os.pread(self._labels, os.fstat(self._labels).st_size - offset, offset)
+
+    def code_from(self, offset: int) -> bytes:
+        """The last definition may not be whole yet."""
+        return os.pread(self._code, os.fstat(self._code).st_size - offset, offset)
 
     def executions(self, labels: int) -> bytes:
         """How often the accesses of each of the first labels have happened, in 64 bits."""

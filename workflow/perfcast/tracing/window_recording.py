@@ -36,13 +36,14 @@ class WindowRecording(Recording):
         return sorted(self._images, key=lambda image: image.process)
 
     def tool_options(self) -> list[str]:
-        return [f"--line-bytes={min(self.settings.line_bytes)}", f"--lines-between={self.settings.safe_lines()}"]
+        caches = [f"--line-bytes={min(self.settings.line_bytes)}", f"--lines-between={self.settings.safe_lines()}"]
+        return [*caches, "--name-code=yes", "--show-below-main=yes"]
 
     def record_channel(self, channel: Channel) -> None:
-        self.record(channel.batches(), channel.program)
+        self.record(channel.batches(), channel.program, channel)
 
-    def record(self, batches: Iterable["Events"], program: str) -> None:
-        """Count one image until it ends or reaches max_instructions."""
+    def record(self, batches: Iterable["Events"], program: str, channel: Channel | None = None) -> None:
+        """Count one image until it ends or reaches max_instructions. With a `channel`, its code is sampled too."""
         image, caches = Image(self._begin_image(), program), self.settings.columns()
         self._images.append(image)
         cold_misses = np.zeros(len(caches), np.int64)
@@ -55,7 +56,16 @@ class WindowRecording(Recording):
 
         from perfcast.cache.windows import WindowCounter
 
-        if WindowCounter(self.settings, emit).count(batches, self._count):
+        counter = WindowCounter(self.settings, emit)
+        if channel:
+            from perfcast.tracing.code_sampling import CodeSampler
+
+            sampler = CodeSampler(self.settings, channel, image.process, self._writer.mix)
+            is_full = counter.count(batches, self._count, sampler.sample)
+            sampler.finish()
+        else:
+            is_full = counter.count(batches, self._count)
+        if is_full:
             self.stopped = "max_instructions"
         for (stream, line_bytes, _), count in zip(caches, cold_misses, strict=True):
             image.cold_misses.setdefault(stream, {})[str(line_bytes)] = int(count)
