@@ -45,6 +45,7 @@ RESULTS_FOLDER = (
         *_selection(_PORTFOLIO, _STUDY),
         *_paged("cache-figure-[1-4]", "cache-miss-ratio", "cache-heat-map"),
         *("cache-needed.csv", "likelihood-by-group.csv", "group-differences.csv"),
+        *(*_paged("phases"), "phase-functions.csv", "surprise.csv", "traits.csv", "trait-correlations.csv"),
         *("mixer-variants.csv", "run-to-run.csv", "partitioning.csv"),
         *(*_PREDICTABILITY, *_FORECASTS, *_RUNS),
     ),

@@ -4,6 +4,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from perfcast.phases.file_names import TABLES as PHASE_TABLES
 from perfcast.results.config import CacheStudy, Config
 from perfcast.results.paths import Results, TimingResults
 from perfcast.selection.settings import SelectorSettings
@@ -79,5 +80,6 @@ def stage_files(config: Config, results: Results) -> dict[str, list[Path]]:
         files["forecasts"] += [*map(cache.model, fits(study)), *map(cache.table, scored_fits(study))]
         files["forecasts"] += [cache.forecaster] * ("mixer" in study.forecast.models)
         files["forecasts"] += [cache.table("variation")] * is_repeated
+        files["forecasts"] += map(cache.table, PHASE_TABLES)
         files["partitioning"] += [cache.table("partitioning")] * bool(study.partition)
     return files

@@ -9,7 +9,7 @@ import pandas as pd
 
 from perfcast.cache.summary import Summary, summarise
 from perfcast.report.cache import figures as draw
-from perfcast.report.cache import needs, partitioning
+from perfcast.report.cache import needs, partitioning, phases
 from perfcast.report.forecast import forecaster, predictability
 from perfcast.report.forecast.rate_figures import rates_over_time
 from perfcast.report.page.blocks import CAVEATS, Answer, Block, Heading, Table
@@ -122,6 +122,7 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
         yield from predictability.variants(pd.read_parquet(folder.table("mixer_variants")))
     if any(workload.repeat for workload in study.workloads):
         yield from predictability.variation(pd.read_parquet(folder.table("variation")))
+    yield from phases.blocks(folder, summaries, study.window)
     if "mixer" in study.forecast.models:
         yield from forecaster.blocks(folder.forecaster)
     if study.partition:
