@@ -38,12 +38,12 @@ def test_intervals_cover_the_truth(excess):
 @pytest.mark.parametrize(
     ("is_at_change", "nats", "phases", "said"),
     [
-        (np.arange(200) % 10 == 0, 9, 2, "Harder to forecast at changes: w (50.0% of the surprise in 10.0% of the"),
+        (np.arange(200) % 10 == 0, 9, 2, "Harder to forecast at changes: w (50.0% of the surprise, in 10.0% of"),
         (np.arange(200) % 10 == 0, 0.5, 2, "Easier to forecast at changes"),
         (np.arange(200) % 7 == 0, 1, 2, "No clear difference"),
-        (np.arange(200) % 10 > 0, 1, 2, "In 0 of those, most"),
+        (np.arange(200) % 10 > 0, 1, 2, "in 0 of those ngram is clearly more surprised"),
         (np.arange(200) < 3, 50, 2, "Too little to compare"),
-        (np.ones(200, bool), 1, 2, "Too little to compare: w (100.0% of the surprise in 100.0% of the windows)"),
+        (np.ones(200, bool), 1, 2, "Too little to compare: w (100.0% of the surprise, in 100.0% of the windows)"),
         (np.zeros(200, bool), 1, 2, "No change falls in a test window: w"),
         (np.zeros(6, bool), 1, 1, "Only one phase was found"),
     ],

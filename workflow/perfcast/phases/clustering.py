@@ -16,7 +16,8 @@ from scipy import sparse
 from perfcast.system.jit import kernel
 
 MOST_PHASES = 6
-_FIRST_GROUPS, _ITERATIONS = 16, 20
+_FIRST_GROUPS, _ITERATIONS = 16, 10
+_ATTEMPTS = 9
 _MOST_WINDOWS = 8000  # that the groups are found from
 _FEWEST_JUDGES, _SMALLEST_SHARE = 3, 0.01  # of the judging windows, in a phase
 _NEAR = 0.3  # as when a tenth of the instructions move to other code. Nearer groups are one phase
@@ -110,12 +111,8 @@ def _cheapest_path(costs: np.ndarray, change_cost: float, phases: np.ndarray) ->
             phases[window] = phases[window + 1]
 
 
-def find_phases(points: sparse.csr_array, seed: int = 0) -> np.ndarray:
-    """Each window's phase, numbered from 0 as they first appear. It uses the whole run, later windows too."""
-    if points.shape[0] < 4 * _FEWEST_JUDGES:
-        return np.zeros(points.shape[0], np.int64)
-    rng = np.random.default_rng(seed)
-    chosen = rng.permutation(_settled_windows(points))[:_MOST_WINDOWS]
+def _attempt(points: sparse.csr_array, settled: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    chosen = rng.permutation(settled)[:_MOST_WINDOWS]
     fitted, judges = (points[half] for half in np.array_split(chosen, 2))
     groups = _k_means(fitted, min(_FIRST_GROUPS, fitted.shape[0] // _FEWEST_JUDGES), rng)
     centres = _centres(fitted, groups)
@@ -128,3 +125,15 @@ def find_phases(points: sparse.csr_array, seed: int = 0) -> np.ndarray:
     phases = np.empty(points.shape[0], np.int64)
     _cheapest_path(_squared_distances(points, centres), _CHANGE_COST, phases)
     return _renumbered(phases)
+
+
+def find_phases(points: sparse.csr_array, seed: int = 0) -> np.ndarray:
+    """Each window's phase, numbered from 0 as they first appear. It uses the whole run, later windows too.
+
+    Where groups only just differ, chance decides. So the attempt with the median number of changes is kept.
+    """
+    if points.shape[0] < 4 * _FEWEST_JUDGES:
+        return np.zeros(points.shape[0], np.int64)
+    rng, settled = np.random.default_rng(seed), _settled_windows(points)
+    attempts = [_attempt(points, settled, rng) for _ in range(_ATTEMPTS)]
+    return sorted(attempts, key=lambda phases: np.count_nonzero(np.diff(phases)))[_ATTEMPTS // 2]

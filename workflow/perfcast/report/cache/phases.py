@@ -29,6 +29,7 @@ _TRAITS: dict[str, tuple[str, Callable[[float], Number]]] = {
     "curve_slope": ("Slope of the miss curve", partial(plain, form="z.2f")),
     "miss_ratio": ("Miss ratio", partial(plain, form=".3g")),
 }
+_SEED_WARNING = " Where phases only just differ, their length depends on the seed, so try others."
 _HARDER, _EASIER, _UNCLEAR, _TOO_FEW, _UNTESTED, _ONE_PHASE = _VERDICTS = (
     "Harder to forecast at changes",
     "Easier to forecast at changes",
@@ -95,14 +96,14 @@ def surprise_blocks(splits: pd.DataFrame, model: str) -> Iterator[Block]:
     splits = splits.assign(verdict=splits.apply(_verdict, axis=1))
     named: dict[str, list[str]] = {verdict: [] for verdict in _VERDICTS}
     for split in splits.itertuples():
-        shares = f" ({percent(split.surprise_share)} of the surprise in {percent(split.window_share)} of the windows)"
+        shares = f" ({percent(split.surprise_share)} of the surprise, in {percent(split.window_share)} of the windows)"
         named[split.verdict].append(split.series + shares * bool(split.window_share))
     several = splits[splits.phases > 1]
     if len(several):
         text = (
-            f"Several phases were found in {len(several)} of {len(splits)} workloads. In"
-            f" {(several.surprise_share < 0.5).sum()} of those, most of {model}'s surprise (minus its log-likelihood)"
-            " on the test windows falls within phases. In brackets is what falls at changes of phase:"
+            f"Several phases were found in {len(several)} of {len(splits)} workloads, and in {len(named[_HARDER])} of"
+            f" those {model} is clearly more surprised at a change of phase than within one. Brackets give the changes'"
+            " share of its surprise (minus its log-likelihood) and of the test windows. The rest lies within phases:"
         )
         yield Answer(TOPIC, text, [f"{verdict}: {listed(names)}" for verdict, names in named.items() if names])
     else:
@@ -136,6 +137,7 @@ def _traits_answer(correlations: pd.DataFrame, programs: int, model: str) -> Ans
         return Answer(TOPIC, f"{text} {programs}.")
     clear = [
         f"{_TRAITS[found.trait][0]}: {_relation(found)}. The rank correlation is {_estimate(found)}."
+        + _SEED_WARNING * (found.trait == "phase_windows")
         for _, found in correlations[(correlations.low > 0) | (correlations.high < 0)].iterrows()
     ]
     across, tried = f"Across {programs} programs", correlations.correlation.count()
