@@ -15,6 +15,7 @@ typedef struct {
 } Code;
 
 Code code_at(Addr instruction);
+void code_after_mapping(void);
 /* From the next event on, fetches at this address are in this code. */
 void code_define(Addr instruction, Code code);
 

@@ -3,6 +3,7 @@
  * A Valgrind tool that finds the accesses that Lackey prints, and emits them in binary without a call for each.
  */
 #include "channel.h"
+#include "code.h"
 #include "events.h"
 #include "files.h"
 
@@ -108,6 +109,8 @@ static void after_system_call(ThreadId thread, UInt number, UWord* arguments, UI
 {
     (void)thread, (void)count;
     files_after_call(number, arguments, result);
+    if (number == __NR_mmap || number == __NR_mremap)
+        code_after_mapping();
     ring.in_exec = False;
 }
 
