@@ -3,6 +3,7 @@
  * A Valgrind tool that finds the accesses that Lackey prints, and emits them in binary without a call for each.
  */
 #include "channel.h"
+#include "code.h"
 #include "events.h"
 #include "files.h"
 
@@ -91,7 +92,8 @@ static IRSB* instrument(VgCallbackClosure* closure, IRSB* in, const VexGuestLayo
     }
     if (has_begun)
         events_exit();
-    channel_publish();
+    if (event_settings.has_labels) /* Their counts must be readable even after SIGKILL. */
+        channel_publish();
     return out;
 }
 
@@ -99,6 +101,7 @@ static void before_system_call(ThreadId thread, UInt number, UWord* arguments, U
 {
     (void)thread, (void)count;
     files_before_call(number, arguments);
+    channel_publish(); /* the call may end this image, or wait until it is killed */
     ring.in_exec = number == __NR_execve || number == __NR_execveat;
 }
 
@@ -106,6 +109,8 @@ static void after_system_call(ThreadId thread, UInt number, UWord* arguments, UI
 {
     (void)thread, (void)count;
     files_after_call(number, arguments, result);
+    if (number == __NR_mmap || number == __NR_mremap)
+        code_after_mapping();
     ring.in_exec = False;
 }
 
@@ -115,7 +120,8 @@ static Bool read_option(const HChar* argument)
            VG_BINT_CLO(argument, "--slots", slots, 2, MAX_SLOTS) ||
            VG_BINT_CLO(argument, "--line-bytes", event_settings.line_bytes, 1, 1LL << 50) ||
            VG_BINT_CLO(argument, "--lines-between", event_settings.lines_between, 0, 1LL << 62) ||
-           VG_BOOL_CLO(argument, "--labels", event_settings.has_labels);
+           VG_BOOL_CLO(argument, "--labels", event_settings.has_labels) ||
+           VG_BOOL_CLO(argument, "--name-code", event_settings.names_code);
 }
 
 static void print_usage(void)
@@ -125,7 +131,8 @@ static void print_usage(void)
                 "    --file-log=<path>   where to log what the program does to files [nowhere]\n"
                 "    --line-bytes=<n>    the smallest line size that will be simulated [1]\n"
                 "    --lines-between=<n> how many other lines can't evict a line of code [0]\n"
-                "    --labels=no|yes     label each event with its source lines [no]\n");
+                "    --labels=no|yes     label each event with its source lines [no]\n"
+                "    --name-code=no|yes  say which function each fetch is in [no]\n");
 }
 
 static void start(void)
@@ -140,6 +147,7 @@ static void start(void)
 static void finish(Int exit_code)
 {
     (void)exit_code;
+    channel_publish();
 }
 
 static void describe(void)

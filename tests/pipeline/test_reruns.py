@@ -15,7 +15,8 @@ END = {"report": 1, "manifest": 1}
 SVM = {"train_svm": 1} | END
 SELECTOR = {"train_selector": 1} | END
 LIBRARY = {"compile_decision": 1, "build_library": 1} | SELECTOR
-MODELS = {"fit_baseline": 4, "fit_network": 5, "score_models": 2, "fit_forecaster": 1, "partition": 1} | END
+SCORES = {"score_models": 1, "find_phases": 1} | END
+MODELS = SCORES | {"fit_baseline": 4, "fit_network": 5, "score_models": 2, "fit_forecaster": 1, "partition": 1}
 TRACES = {"trace": 4, "publish_misses": 3, "compare_runs": 1} | MODELS
 ALL_GEMM = {"time_shard": 19, "merge_timings": 3} | SVM | LIBRARY
 ALL_TIMING = ALL_GEMM | {"time_shard": 22, "merge_timings": 4, "train_selector": 2}
@@ -67,7 +68,7 @@ CHANGES = {
         {"trace": 1, "publish_misses": 1} | MODELS,
     ),
     "series": (cache(series={"stream": "both"}), {"compare_runs": 1} | MODELS),
-    "learning rate": (cache(forecast={"lstm": {"learning_rate": 0.1}}), {"fit_network": 1, "score_models": 1} | END),
+    "learning rate": (cache(forecast={"lstm": {"learning_rate": 0.1}}), {"fit_network": 1} | SCORES),
     "horizon": (cache(forecast={"horizon": 4}), {"fit_forecaster": 1, "partition": 1} | END),
     "variants": (cache(mixer_variants=["all_series", "unseen"]), {"fit_network": 3, "score_models": 1} | END),
     "seeds": (cache(seeds=2), {"fit_network": 4, "score_models": 3} | END),
@@ -78,7 +79,7 @@ EDITS = {
     "workflow/perfcast/errors.py": {},
     "workflow/perfcast/report/page/page.html": END,
     "workflow/perfcast/gemm/paper.py": SVM,
-    "workflow/perfcast/forecast/networks/lstm.py": {"fit_network": 1, "score_models": 1} | END,
+    "workflow/perfcast/forecast/networks/lstm.py": {"fit_network": 1} | SCORES,
     "workflow/perfcast/measuring/adaptive.py": {"time_shard": 1, "merge_timings": 1} | LIBRARY,
     "workflow/perfcast/report/page/page.css": END,
     "workflow/perfcast/report/page/report.css": END,

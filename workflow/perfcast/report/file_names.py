@@ -46,6 +46,7 @@ RESULTS_FOLDER = (
         *_paged("cache-figure-[1-4]", "cache-miss-ratio", "cache-heat-map"),
         *("cache-needed.csv", "likelihood-by-group.csv", "group-differences.csv"),
         *("mixer-variants.csv", "mixer-lead.csv", "likelihood-by-stream.csv", "run-to-run.csv", "partitioning.csv"),
+        *(*_paged("phases"), "phase-functions.csv", "surprise.csv", "traits.csv", "trait-correlations.csv"),
         *(*_PREDICTABILITY, *_FORECASTS, *_RUNS),
     ),
 )

@@ -8,7 +8,7 @@ from functools import partial
 import pandas as pd
 
 from perfcast.cache.summary import Summary, summarise
-from perfcast.report.cache import every_series, needs, partitioning
+from perfcast.report.cache import every_series, needs, partitioning, phases
 from perfcast.report.cache import figures as draw
 from perfcast.report.forecast import contest, forecaster, group_differences, predictability, ranking
 from perfcast.report.forecast.rate_figures import rates_over_time
@@ -132,6 +132,7 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
         yield from predictability.variants(pd.read_parquet(folder.table("mixer_variants")))
     if any(workload.repeat for workload in study.workloads):
         yield from predictability.variation(pd.read_parquet(folder.table("variation")))
+    yield from phases.blocks(folder, summaries, study.window)
     if "mixer" in study.forecast.models:
         yield from forecaster.blocks(folder.forecaster)
     if study.partition:
