@@ -86,7 +86,7 @@ def _case(kind: str, rng: np.random.Generator) -> tuple[World, Problem]:
 def _trial(kind: str, seed: list[int]) -> dict[str, Any]:
     rng = np.random.default_rng(seed)
     world, problem = _case(kind, rng)
-    found = cross_validate(problem, SelectorSettings(), 0)
+    found = cross_validate(problem, SelectorSettings(), 0, distils=False)
     selector, design, metrics = found.selector, found.design, evaluate(found.held_out, found.chosen, 0, found.design)
 
     # The truth is the saved selector's score on new instances or, for a sweep's gain, on the same ones timed again.

@@ -1,6 +1,6 @@
 """perfcast select on public scenarios, at scale, and with adaptive measurement.
 
-python benchmarks/selection.py aslib FOLDER_OF_SCENARIOS | scale | limits | adaptive PORTFOLIO_TIMINGS.parquet
+python benchmarks/selection.py aslib FOLDER_OF_SCENARIOS [SEEDS] | scale | limits | adaptive PORTFOLIO_TIMINGS.parquet
 """
 
 import json
@@ -47,21 +47,30 @@ def _asf_fold(problem: Problem, fold: int) -> list[int]:
     return [problem.algorithms.index(schedule[0][0]) for schedule in selector.predict(features[~train]).values()]
 
 
-def aslib(folder: Path, scenarios: str) -> None:
+def _gap_closed(problem: Problem, seconds: float) -> float:
+    """As published, the single best is the one that is best on the whole scenario."""
+    single, oracle = problem.seconds().mean(axis=0).min(), problem.seconds().min(axis=1).mean()
+    return (single - seconds) / (single - oracle)
+
+
+def aslib(folder: Path, scenarios: str, seeds: str = "5") -> None:
     rows = []
     for scenario in sorted(Path(scenarios).iterdir()):
-        seconds = timed([PERFCAST, "select", scenario, "-o", folder]).seconds
-        problem, par10 = read_problem(scenario), json.loads((folder / "metrics.json").read_text())["mean_seconds"]
+        problem, ours, seconds = read_problem(scenario), [], []
+        for seed in range(int(seeds)):
+            seconds.append(timed([PERFCAST, "select", scenario, "-o", folder, "--seed", seed]).seconds)
+            ours.append(
+                _gap_closed(problem, json.loads((folder / "metrics.json").read_text())["mean_seconds"]["selector"])
+            )
         assert problem.folds is not None
         start, folds = time.perf_counter(), np.unique(problem.folds)
         chosen = np.concatenate(Parallel(machine.usable_cpus())(delayed(_asf_fold)(problem, fold) for fold in folds))
         theirs = problem.seconds()[np.argsort(problem.folds, kind="stable"), chosen].mean()
-        # As published, the single best is the one that is best on the whole scenario.
-        single = problem.seconds().mean(axis=0).min()
-        closed = (single - np.array([par10["selector"], theirs])) / (single - par10["oracle"])
-        rows.append((scenario.name, f"{par10['selector']:.0f}", *closed, seconds, time.perf_counter() - start))
-    table = pd.DataFrame(rows, columns=["Scenario", "PAR10", "Gap closed", "asf's", "Seconds", "asf's seconds"])
-    table.loc[len(table)] = {"Scenario": "mean", "PAR10": "", **table.mean(numeric_only=True)}
+        times = np.median(seconds), time.perf_counter() - start
+        rows.append((scenario.name, ours[0], np.mean(ours), _gap_closed(problem, theirs), *times))
+    columns = ["Scenario", "Gap closed, seed 0", f"Mean of {seeds} seeds", "asf's", "Seconds", "asf's seconds"]
+    table = pd.DataFrame(rows, columns=columns)
+    table.loc[len(table)] = {"Scenario": "mean", **table.mean(numeric_only=True)}
     show("ASlib, on each scenario's own folds. Targets: a mean of 0.70, each within 120 s", table)
 
 
@@ -141,7 +150,7 @@ class Replay(Subject):
 
 def _loss(table: pd.DataFrame) -> float:
     problem = to_problem(table.reset_index(drop=True))
-    validation = cross_validate(problem, SelectorSettings(), 0)
+    validation = cross_validate(problem, SelectorSettings(), 0, distils=False)
     return 100 * evaluate(validation.held_out, validation.chosen, 0)["loss_under_oracle"]["value"]
 
 

@@ -136,3 +136,9 @@ def test_seeds_are_averaged_window_by_window_unless_they_are_labelled(tmp_path):
     apart = score(models, folders, tmp_path / "scores.parquet", labels=[{"repeat": n} for n in (0, 0, 1)])
     assert apart.log_likelihood.tolist() == [-4, -2, -2.25]
     assert apart.gain.isna().tolist() == [False, False, True]
+
+
+def test_a_clear_lead_over_the_best_network_names_another_over_which_it_is_unclear():
+    table = scores(lstm=[-1.3, -2.31, -3.29], wavenet=[-0.5, -3.5, -3.5], mixer=[-1, -2, -3])
+    text, _ = contest.in_plain_words(table, own_programs(table))
+    assert "is ahead of lstm, the best of the paper's 2 networks here, though not clearly ahead of wavenet" in text

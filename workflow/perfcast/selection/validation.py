@@ -55,8 +55,11 @@ def _units(problem: Problem, sweep: Sweep | None, groups: Groups | None) -> np.n
     return groups.numbers if groups else np.arange(len(problem.features))
 
 
-def cross_validate(problem: Problem, settings: SelectorSettings, seed: int) -> Validation:
-    """With a test split, the selector to keep is the one that was scored. With folds it is trained on all."""
+def cross_validate(problem: Problem, settings: SelectorSettings, seed: int, distils: bool = True) -> Validation:
+    """With a test split, the selector to keep is the one that was scored. With folds it is trained on all.
+
+    Unless it `distils`, which is most of the work on a small table, each tree is just the first algorithm.
+    """
     if not np.isfinite(problem.runs).any():
         raise PerfcastError("every run failed, so there is nothing to choose by")
     folds, is_split = problem.folds, problem.folds is not None and problem.folds.max() == 0
@@ -75,7 +78,7 @@ def cross_validate(problem: Problem, settings: SelectorSettings, seed: int) -> V
     def run(fold: int | None) -> tuple[Selector, Tree, bool]:
         training = problem.take(np.flatnonzero(folds != fold))
         selector = train(training, settings, seed, sweep)
-        trained = selector, *selector_tree(selector, training.features, seed)
+        trained = selector, *(selector_tree(selector, training.features, seed) if distils else (0, False))
         if fold is not None:
             chosen[folds == fold] = selector.scores(problem.features[folds == fold]).argmin(axis=1)
             by_tree[folds == fold] = choices(trained[1], problem.features[folds == fold])

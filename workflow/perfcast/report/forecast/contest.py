@@ -68,6 +68,9 @@ def in_plain_words(scores: pd.DataFrame, programs: Mapping[str, str]) -> tuple[s
         return "", ""
     leads, best, which, seeds, basis = found
     text = f"perfcast's mixer is {_standing(*leads['mixer', best])} {best}, {which}"
+    unbeaten = [rival for (ours, rival), (_, low, _) in leads.items() if ours == "mixer" and not low > 0]
+    if unbeaten and best not in unbeaten:  # to be ahead of the best would else be read as ahead of all
+        text += f", though not clearly ahead of {' or '.join(unbeaten)}"
     text += ", with each trained only once" * (seeds == 1)
     note = f"The mixer gives the right answer {_in_probability(*leads['mixer', best])} the probability that {best} does"
     if ("rounded", best) in leads:
