@@ -12,7 +12,7 @@ def test_each_fit_is_of_its_own_seed_input_and_series(tmp_path):
     cache |= {"forecast": forecast, "seeds": 2, "mixer_variants": ["rounded"]}
     folder = WorkingFolder.create(tmp_path / "study", {"cache": cache})
     said = " ".join(folder.snakemake().stdout.split())
-    assert "Given only the bins that lstm reads" in said
+    assert "Given only the rounded rates that lstm reads" in said
     assert "1 program and 2 seeds." in said
     by_seed = pd.read_parquet(folder.results / "cache/scores_by_seed.parquet").set_index(["model", "repeat"])
     assert by_seed.log_likelihood.nunique() == len(by_seed) == 6
