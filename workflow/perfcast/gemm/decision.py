@@ -61,7 +61,7 @@ def _distil(shapes: pd.DataFrame, losses: pd.DataFrame) -> rule_tree.Tree:
     return distil(shapes, losses.to_numpy(), _INPUTS, {}, _TOLERANCE, _MOST_LEAVES)[0]
 
 
-def _loss_per_score(selector: Selector, problem: Problem) -> float:
+def _regret_per_score(selector: Selector, problem: Problem) -> float:
     """About the share of its speed that an algorithm loses for each unit of score, whatever the selector's model."""
     scores, regret = selector.scores(problem.features), regrets(problem.seconds(), "relative")
     return float(np.sqrt(np.nanvar(regret, axis=1).mean() / (scores.var(axis=1).mean() or 1))) or 1.0
@@ -81,7 +81,7 @@ def _compile_one(timings: Path, model: Path, seed: int) -> dict[str, Any]:
     usable = [name for name, algorithm in algorithms.items() if is_usable(algorithm)] or list(algorithms)
 
     training, test = (problem.take(np.flatnonzero(problem.folds == fold)) for fold in (-1, 0))
-    unit = _loss_per_score(selector, training)
+    unit = _regret_per_score(selector, training)
 
     def scores(shapes: pd.DataFrame) -> pd.DataFrame:
         return pd.DataFrame(unit * selector.scores(shapes), columns=selector.algorithms)
