@@ -34,7 +34,7 @@ def count(rng, accesses, kinds, levels):
     records = Records(np.array(addresses, np.uint64), np.array(sizes, np.uint16), np.array(kinds, np.uint8))
     cuts = sorted(rng.choices(range(len(kinds) + 1), k=rng.choice([0, 9])))
     labels = SavedTraceLabels("trace")
-    batches = labels.labelled(map(records.part, [0, *cuts], [*cuts, len(kinds)]))
+    batches = labels.labelled(map(records.part, [0, *cuts], [*cuts, len(kinds)], strict=True))
     return by_site(HierarchyCounter(levels, labels.label_functions).count(batches), labels.labels(), levels, 0, "trace")
 
 

@@ -136,7 +136,7 @@ def test_an_interrupted_training_resumes_to_the_same_weights(model, tmp_path, mo
     resumed, resumed_curve = training_loop.train(model, [cycle(300)], settings, 0, cpu, resume)
     assert len(validations) == 4
     assert resumed_curve.equals(curve)
-    assert all(map(torch.equal, resumed.parameters(), expected.parameters()))
+    assert all(map(torch.equal, resumed.parameters(), expected.parameters(), strict=True))
     assert not resume.exists()
 
 

@@ -22,7 +22,7 @@ def launcher(program, unaided):
         for prefix in (FIXED_ADDRESSES, ()):
             try:
                 unaided(*prefix, program("int main() {}", flag), ASAN_OPTIONS=NO_LEAK_CHECK)
-            except (AssertionError, OSError, subprocess.CalledProcessError):
+            except AssertionError, OSError, subprocess.CalledProcessError:
                 continue
             return prefix
         return pytest.skip(f"programs built with {flag} don't run here")

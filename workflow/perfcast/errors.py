@@ -42,7 +42,7 @@ def reading_stored(path: os.PathLike[str] | str) -> Iterator[None]:
     """Around the reading of what perfcast stored, which may since have been cut short or edited."""
     try:
         yield
-    except (PerfcastError, MemoryError):
+    except PerfcastError, MemoryError:
         raise
     except Exception as error:  # each file format's library has errors of its own
         if isinstance(error, OSError) and error.errno:

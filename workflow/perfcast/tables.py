@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 FACTS_KEY = b"perfcast"
 
 
-def write_table(path: Path, frame: "pd.DataFrame", facts: dict[str, Any] | None = None) -> None:
+def write_table(path: Path, frame: pd.DataFrame, facts: dict[str, Any] | None = None) -> None:
     table = pa.Table.from_pandas(frame, preserve_index=False)
     with whole_file(path) as staged:
         pq.write_table(table.replace_schema_metadata({FACTS_KEY: json.dumps(facts or {})}), staged, compression="zstd")

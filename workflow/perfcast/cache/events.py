@@ -35,7 +35,7 @@ class Events(NamedTuple):
     high_bits: np.ndarray = NO_HIGH_BITS  # each address's top 16, if any access passes 2^48 or has over two events
     labels: np.ndarray = NO_LABELS  # for a hierarchy, which counts by label
 
-    def part(self, start: int, stop: int) -> "Events":
+    def part(self, start: int, stop: int) -> Events:
         return Events(self.words[start:stop], self.high_bits[start:stop], self.labels[start:stop])
 
 

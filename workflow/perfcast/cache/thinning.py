@@ -49,7 +49,7 @@ class Thinning(NamedTuple):
     ways: int  # the most in a stretch that may share a set
 
     @classmethod
-    def of(cls, line_bytes: int, shapes: Sequence[tuple[int, int]], is_unified: bool) -> "Thinning":
+    def of(cls, line_bytes: int, shapes: Sequence[tuple[int, int]], is_unified: bool) -> Thinning:
         """For caches with these sets and ways. `is_unified` says that one of them sees both fetches and data."""
         stretch = min([_NO_LIMIT, *(ways for sets, ways in shapes if sets == 1)])
         ways = min([_NO_LIMIT, *(ways for sets, ways in shapes if sets > 1)])

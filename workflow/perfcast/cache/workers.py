@@ -5,16 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 from perfcast.system.machine import usable_cpus
 
 MAX_WORKERS = 8  # past this, the traced program or the busiest cache is the limit
 WAITING_BATCHES = 2
-_Scratch = TypeVar("_Scratch")
 # A job is a generator. Before a step that must see the batches in order, it yields; so it does after, if more follows.
 IN_ORDER, ANY_ORDER = True, False
-Job = Callable[[_Scratch], Iterator[bool]]
+type Job[Scratch] = Callable[[Scratch], Iterator[bool]]
 
 
 @cache
@@ -28,17 +27,17 @@ def batches_held() -> int:
     return worker_count() + WAITING_BATCHES
 
 
-class Workers(Generic[_Scratch]):
+class Workers[Scratch]:
     """All jobs have the same number of ordered steps. Each waits for the same step of the job before."""
 
-    def __init__(self, ordered_steps: int, new_scratch: Callable[[], _Scratch]) -> None:
+    def __init__(self, ordered_steps: int, new_scratch: Callable[[], Scratch]) -> None:
         self._ordered_steps, self._new_scratch = ordered_steps, new_scratch
         self._threads, self._local = ThreadPoolExecutor(worker_count()), threading.local()
         self._running: deque[Future[None]] = deque()
         self._latest: Sequence[threading.Lock] = [threading.Lock() for _ in range(ordered_steps)]
         self._has_failed = False
 
-    def submit(self, job: Job[_Scratch]) -> None:
+    def submit(self, job: Job[Scratch]) -> None:
         earlier, self._latest = self._latest, [threading.Lock() for _ in range(self._ordered_steps)]
         for lock in self._latest:
             lock.acquire()
@@ -50,7 +49,7 @@ class Workers(Generic[_Scratch]):
         while self._running:
             self._running.popleft().result()
 
-    def _run(self, job: Job[_Scratch], earlier: Sequence[threading.Lock], unfinished: deque[threading.Lock]) -> None:
+    def _run(self, job: Job[Scratch], earlier: Sequence[threading.Lock], unfinished: deque[threading.Lock]) -> None:
         try:
             if not hasattr(self._local, "scratch"):
                 self._local.scratch = self._new_scratch()

@@ -25,7 +25,7 @@ def has_program_options(options: argparse.Namespace) -> bool:
     return bool(options.command or options.env or given(options, ("time_limit", "exit_codes", "cwd", "stdin")))
 
 
-def parse_program(options: argparse.Namespace, verb: str) -> "Program":
+def parse_program(options: argparse.Namespace, verb: str) -> Program:
     from perfcast.tracing.settings import Program
 
     words = options.command[options.command[:1] == ["--"] :]

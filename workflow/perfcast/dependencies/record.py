@@ -101,7 +101,7 @@ def read_private(shared: Shared) -> Record | None:
             for name, (host, original, rows) in fields.pop("parts").items()
         }
         return Record(**fields, parts=parts)
-    except (ValueError, TypeError, AttributeError, LookupError):
+    except ValueError, TypeError, AttributeError, LookupError:
         raise PerfcastError(
             f"{path} is damaged: restore it, or delete it to use its measurement without a full check"
         ) from None

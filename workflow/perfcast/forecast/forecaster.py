@@ -68,7 +68,7 @@ class Stream:
         weights = self.mixture(1, slice(None)).log_weights[:, : lags.shape[1]].softmax(-1)
         return lags.numpy(), weights.numpy()
 
-    def update(self, rates: ArrayLike) -> "Stream":
+    def update(self, rates: ArrayLike) -> Stream:
         """Read the next miss rate, or several."""
         for _ in self.stretches(_checked_levels(rates)):
             pass
@@ -119,7 +119,7 @@ class Forecaster:
         self._network, self.horizon = network, network.horizon
 
     @classmethod
-    def load(cls, folder: str | Path) -> "Forecaster":
+    def load(cls, folder: str | Path) -> Forecaster:
         """From a forecaster folder, or the folder that holds one."""
         inner = Path(folder) / "forecaster"
         folder = inner if inner.is_dir() else Path(folder)

@@ -53,11 +53,11 @@ class Series:
     bins: np.ndarray
     parts: np.ndarray
     offsets: np.ndarray | float = 0.0  # of each window's level from the middle of its bin
-    others: tuple["Series", ...] = ()  # of the same run, for a model that reads them too
+    others: tuple[Series, ...] = ()  # of the same run, for a model that reads them too
     times: pd.Index | None = None  # of each window, for the tables that are written. No model reads them
 
     @classmethod
-    def from_rates(cls, name: str, rates: np.ndarray, split: Split, times: pd.Index | None = None) -> "Series":
+    def from_rates(cls, name: str, rates: np.ndarray, split: Split, times: pd.Index | None = None) -> Series:
         if len(rates) < MIN_WINDOWS:
             raise PerfcastError(
                 f"{name} has {len(rates)} whole windows, and splitting it needs {MIN_WINDOWS}:"

@@ -39,7 +39,7 @@ def _ahead(times: pd.Index, windows: int) -> pd.Index:
 def _extended(times: pd.Index, windows: int) -> pd.Index:
     try:
         return times.append(_ahead(times, windows))
-    except (OverflowError, pd.errors.OutOfBoundsDatetime):  # they don't fit the times' type
+    except OverflowError, pd.errors.OutOfBoundsDatetime:  # they don't fit the times' type
         return times
 
 

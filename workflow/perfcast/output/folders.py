@@ -26,7 +26,7 @@ class Contents(NamedTuple):
     command: str
     patterns: tuple[str, ...] = ()
 
-    def including(self, *patterns: str) -> "Contents":
+    def including(self, *patterns: str) -> Contents:
         return Contents(self.command, self.patterns + patterns)
 
 
@@ -47,7 +47,7 @@ def _recorded(folder: Path) -> list[Entry]:
         entries = [Entry(*entry) for entry in json.loads(record.read_bytes())["written"]]
         # The folder may be a colleague's, whose record has no say over files outside it.
         return [entry for entry in entries if not entry.name.startswith("/") and ".." not in PurePath(entry.name).parts]
-    except (ValueError, KeyError, TypeError, AttributeError, IsADirectoryError):
+    except ValueError, KeyError, TypeError, AttributeError, IsADirectoryError:
         raise PerfcastError(f"{record} is not a list of perfcast's files: move it, or name another folder") from None
 
 

@@ -38,7 +38,7 @@ class Ledger:
         try:
             self._stored = json.loads(results.ledger.read_text()) if results.ledger.exists() else {}
             self.content = {part: dict(self._stored.get(part, {})) for part in ("origins", "tables")}
-        except (ValueError, AttributeError, TypeError):
+        except ValueError, AttributeError, TypeError:
             raise PerfcastError(f"{results.ledger} is damaged: get it again, or delete it") from None
         self._origins: dict[Path, str] = {}
 

@@ -8,6 +8,7 @@ import json
 import os
 import signal
 import sys
+from annotationlib import Format
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from pkgutil import resolve_name
@@ -86,7 +87,8 @@ class Recipe(BaseModel):
             if fingerprint.of_path(path) != digest:
                 raise PerfcastError(f"{path} changed after the workflow started: run it again")
         made_from, function = self._made_from(), resolve_name(self.function)
-        inputs = {name: paths for name, paths in self.inputs.items() if name in inspect.signature(function).parameters}
+        parameters = inspect.signature(function, annotation_format=Format.STRING).parameters
+        inputs = {name: paths for name, paths in self.inputs.items() if name in parameters}
         write_json(self.mark.path, {})
         validate_call(function)(**self.params, **inputs, **self.outputs)
         self.mark.save(made_from, flattened(self.outputs))

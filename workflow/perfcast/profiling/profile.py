@@ -26,12 +26,12 @@ def _import_for_writing() -> None:
 
 
 def _profile(
-    count: Callable[[tuple[Level, ...]], "RunCounts"],
+    count: Callable[[tuple[Level, ...]], RunCounts],
     title: str,
     inputs: Iterable[Path],
     output: str | Path,
     given: Sequence[str | Level],
-) -> "RunCounts":
+) -> RunCounts:
     levels, notes = (hierarchy([given] if isinstance(given, str) else given), []) if given else machine_hierarchy()
     with whole_folder(Path(output), file_names.CONTENTS, inputs) as folder:
         counts = count(levels)
@@ -44,13 +44,13 @@ def _profile(
         return store(folder, replace(counts, facts=facts), title)
 
 
-def profile(program: Program, output: str | Path, levels: Sequence[str | Level] = ()) -> "RunCounts":
+def profile(program: Program, output: str | Path, levels: Sequence[str | Level] = ()) -> RunCounts:
     """Run a program through a cache hierarchy, and write its profile in the folder `output`. Returns the counts.
 
     Each level is a `Level`, or text such as "D1=48K,12,64". Without any, the hierarchy is this machine's.
     """
 
-    def count(checked: tuple[Level, ...]) -> "RunCounts":
+    def count(checked: tuple[Level, ...]) -> RunCounts:
         from perfcast.tracing.attribution import count_program
 
         return count_program(program, checked, _import_for_writing)
@@ -65,10 +65,10 @@ def profile_saved(
     trace_format: str | None = None,
     layout: str | None = None,
     allow_partial: bool = False,
-) -> "RunCounts":
+) -> RunCounts:
     """As `profile`, for a saved trace; "-" is standard input."""
 
-    def count(checked: tuple[Level, ...]) -> "RunCounts":
+    def count(checked: tuple[Level, ...]) -> RunCounts:
         from perfcast.tracing.attribution import count_saved
 
         return count_saved(saved, checked, trace_format, layout, allow_partial)

@@ -41,7 +41,7 @@ def read(folder: Path) -> dict[str, Any]:
         manifest["files"].items()
     except FileNotFoundError:
         raise PerfcastError(f"{folder} has no {path.name}: name a finished run, such as results/default") from None
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         raise PerfcastError(
             f"{path} is damaged: get the folder again or, if the run is yours, delete that file"
         ) from None

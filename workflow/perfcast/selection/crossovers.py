@@ -28,7 +28,7 @@ class Crossovers:
     lines: list[Line]
 
     @classmethod
-    def fit(cls, sweep: Sweep, features: pd.DataFrame, seconds: np.ndarray) -> "Crossovers":
+    def fit(cls, sweep: Sweep, features: pd.DataFrame, seconds: np.ndarray) -> Crossovers:
         values = features[sweep.feature].to_numpy(float)
         return cls(
             sweep,
@@ -36,7 +36,7 @@ class Crossovers:
         )
 
     @classmethod
-    def of_json(cls, sweep: list[Any], lines: list[list[Any]]) -> "Crossovers":
+    def of_json(cls, sweep: list[Any], lines: list[list[Any]]) -> Crossovers:
         return cls(Sweep(sweep[0], tuple(sweep[1])), [Line(*line) for line in lines])
 
     def algorithms(self) -> set[int]:

@@ -80,7 +80,7 @@ class Distilled(_Stored):
         write_json(path, self.model_dump(mode="json"))
 
     @classmethod
-    def load(cls, path: Path) -> "Distilled":
+    def load(cls, path: Path) -> Distilled:
         with reading_stored(path):
             return cls.model_validate_json(path.read_bytes())
 

@@ -29,8 +29,8 @@ _IF_OUT_OF_REACH = 1.05  # times the least loss that the most leaves reach, whic
 
 class _Fork(NamedTuple):
     split: Split
-    low: "_Node"
-    high: "_Node"
+    low: _Node
+    high: _Node
 
 
 _Node = _Fork | int
@@ -43,7 +43,7 @@ class _Bud:
     minus_loss: float
     rows: np.ndarray = field(compare=False)
     level: float = field(compare=False)
-    fork: "tuple[Split, _Bud, _Bud] | None" = field(default=None, compare=False)
+    fork: tuple[Split, _Bud, _Bud] | None = field(default=None, compare=False)
 
 
 def _size(node: _Node) -> int:
@@ -113,7 +113,7 @@ class _Search:
         """The one that loses least with one leaf, with two, and so on."""
         if not isinstance(node, _Fork):
             return [self._leaf(rows)]
-        lows, highs = map(self.prunings, node[1:], self._sides(node.split, rows))
+        lows, highs = map(self.prunings, node[1:], self._sides(node.split, rows), strict=True)
         best: dict[int, tuple[float, _Node, _Node]] = {}
         for low_size, (low_loss, low) in enumerate(lows, 1):
             for size, (high_loss, high) in enumerate(highs, low_size + 1):

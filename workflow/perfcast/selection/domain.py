@@ -46,7 +46,7 @@ class Domain:
     features: dict[str, dict[str, Any]]
 
     @classmethod
-    def of(cls, features: pd.DataFrame) -> "Domain":
+    def of(cls, features: pd.DataFrame) -> Domain:
         found: dict[str, dict[str, Any]] = {}
         for name, column in features.items():
             values, found[name] = column.dropna(), {"has_missing": bool(column.isna().any())}
@@ -57,7 +57,7 @@ class Domain:
         return cls(found)
 
     @classmethod
-    def of_encoding(cls, encoding: Encoding, names: Iterable[str]) -> "Domain":
+    def of_encoding(cls, encoding: Encoding, names: Iterable[str]) -> Domain:
         found: dict[str, dict[str, Any]] = {name: {} for name in (*names, *encoding.features())}
         for column in encoding.columns:
             name, *others = column["features"]

@@ -57,7 +57,7 @@ class Encoding:
     columns: list[dict[str, Any]]
 
     @classmethod
-    def fit(cls, features: pd.DataFrame) -> "Encoding":
+    def fit(cls, features: pd.DataFrame) -> Encoding:
         features = features.sort_index(axis=1)
         numeric = list(features.select_dtypes("number"))
         columns = [column for term in terms(features) if (column := _quantile_column(term, term.values(features)))]

@@ -22,7 +22,7 @@ class Nodes(NamedTuple):
     links: np.ndarray
 
     @classmethod
-    def empty(cls, count: int) -> "Nodes":
+    def empty(cls, count: int) -> Nodes:
         return cls(np.empty(count, np.int32), np.zeros(count, np.float32), np.empty(count, np.int32))
 
 
@@ -35,7 +35,7 @@ class Workspace(NamedTuple):
     gains: np.ndarray  # the squared error that each column's splits have removed
 
     @classmethod
-    def of(cls, rows: int, columns: int, outputs: int, seed: int) -> "Workspace":
+    def of(cls, rows: int, columns: int, outputs: int, seed: int) -> Workspace:
         centred, cells = np.empty((outputs, rows), np.float32), np.empty(rows, np.float32)
         state = np.random.SeedSequence(seed).generate_state(1, np.uint64)
         return cls(np.empty((rows + 1, 3), np.int64), centred, cells, np.arange(columns), state, np.zeros(columns))

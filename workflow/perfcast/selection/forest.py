@@ -42,7 +42,7 @@ class Forest:
         path.write_bytes(save(arrays | {"values": self.values}))  # save_file would ignore the umask
 
     @classmethod
-    def load(cls, path: Path, width: int) -> "Forest":
+    def load(cls, path: Path, width: int) -> Forest:
         arrays = load(path.read_bytes())
         nodes, values = _version_1(arrays) if "left_child" in arrays else (_unpacked(arrays), arrays["values"])
         is_leaf, rows = nodes.columns == LEAF, nodes.links[nodes.columns == LEAF]

@@ -61,7 +61,7 @@ class KernelRidge:
     means: np.ndarray
 
     @classmethod
-    def fit(cls, encoded: np.ndarray, targets: np.ndarray, importances: np.ndarray) -> tuple["KernelRidge", np.ndarray]:
+    def fit(cls, encoded: np.ndarray, targets: np.ndarray, importances: np.ndarray) -> tuple[KernelRidge, np.ndarray]:
         """Instances must be in random order. Also returns the first ones' scores, each as if it were left out."""
         from scipy.linalg import solve_triangular  # which a stored model doesn't need
 
@@ -89,5 +89,5 @@ class KernelRidge:
         path.write_bytes(save({field.name: np.ascontiguousarray(getattr(self, field.name)) for field in fields(self)}))
 
     @classmethod
-    def load(cls, path: Path) -> "KernelRidge":
+    def load(cls, path: Path) -> KernelRidge:
         return cls(**load(path.read_bytes()))

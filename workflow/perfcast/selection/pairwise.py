@@ -43,7 +43,7 @@ class Pairwise:
     algorithms: int
 
     @classmethod
-    def fit(cls, encoded: np.ndarray, regrets: np.ndarray, gamma: float, cost: float) -> "Pairwise":
+    def fit(cls, encoded: np.ndarray, regrets: np.ndarray, gamma: float, cost: float) -> Pairwise:
         duals = fit_duals(rbf_kernel(encoded.astype(float), gamma=gamma), regrets, cost)
         return cls(encoded, gamma, duals, regrets.shape[1])
 
@@ -59,7 +59,7 @@ class Pairwise:
             (folder / f"{first}-{second}.libsvm").write_text(Svm.of(dual, self.vectors, self.gamma).text)
 
     @classmethod
-    def load(cls, folder: Path, algorithms: int, width: int) -> "Pairwise":
+    def load(cls, folder: Path, algorithms: int, width: int) -> Pairwise:
         parts = [Svm.load(folder / f"{first}-{second}.libsvm").parts(width) for first, second in _pairs(algorithms)]
         vectors, rows = np.unique(np.concatenate([support for _, support, _ in parts]), axis=0, return_inverse=True)
         ends = np.cumsum([len(support) for _, support, _ in parts])

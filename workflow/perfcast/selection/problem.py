@@ -45,7 +45,7 @@ class Problem:
     def __post_init__(self) -> None:
         check_size(len(self.features), len(self.algorithms), self.features.shape[1])
 
-    def take(self, rows: np.ndarray, folds: np.ndarray | None = None) -> "Problem":
+    def take(self, rows: np.ndarray, folds: np.ndarray | None = None) -> Problem:
         keys, features = (frame.iloc[rows].reset_index(drop=True) for frame in (self.keys, self.features))
         return replace(self, keys=keys, features=features, runs=self.runs[:, rows], folds=folds)
 

@@ -47,8 +47,8 @@ Question = Comparison | HasLabel | IsKnown
 @dataclass(frozen=True)
 class Branch:
     question: Question
-    yes: "Tree"
-    no: "Tree"
+    yes: Tree
+    no: Tree
 
 
 Tree = Branch | int  # a leaf is an algorithm's number

@@ -96,7 +96,7 @@ class Selector:
             model.save(folder / MODEL_FILES[name])
 
     @classmethod
-    def load(cls, folder: str | Path) -> "Selector":
+    def load(cls, folder: str | Path) -> Selector:
         """From the folder that `select` wrote, or the model folder in it."""
         folder = model_folder(folder)
         with reading_stored(folder / "selector.json"):

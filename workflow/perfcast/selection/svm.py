@@ -50,11 +50,11 @@ class Svm:
     text: str
 
     @classmethod
-    def fit(cls, features: np.ndarray, labels: np.ndarray, weights: np.ndarray, gamma: float, cost: float) -> "Svm":
+    def fit(cls, features: np.ndarray, labels: np.ndarray, weights: np.ndarray, gamma: float, cost: float) -> Svm:
         return cls.of(solve(features.astype(float), labels, weights, cost, gamma), features, gamma)
 
     @classmethod
-    def of(cls, dual: Dual, vectors: np.ndarray, gamma: float) -> "Svm":
+    def of(cls, dual: Dual, vectors: np.ndarray, gamma: float) -> Svm:
         """LIBSVM lists class 0's vectors first, and its margin is positive for that class."""
         first, second = np.flatnonzero(dual.coefficients < 0), np.flatnonzero(dual.coefficients > 0)
         lines = [
@@ -68,7 +68,7 @@ class Svm:
         return cls("\n".join(lines) + "\n")
 
     @classmethod
-    def load(cls, path: Path) -> "Svm":
+    def load(cls, path: Path) -> Svm:
         text = path.read_text()
         # LIBSVM takes the count of vectors on trust, and reads past the end of a file that has fewer.
         whole = re.fullmatch(r".*\ntotal_sv (\d+)\n.*?\nSV\n((?:.*\n)?)", text, re.DOTALL)

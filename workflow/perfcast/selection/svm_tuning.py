@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Mapping
-from typing import TypeVar
 
 import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
@@ -11,8 +10,6 @@ from perfcast.selection.held_out import held_out_scores, losses
 from perfcast.selection.pairwise import Pairwise, fit_duals, votes
 from perfcast.selection.settings import SelectorSettings
 
-_Option = TypeVar("_Option")
-
 # An SVM's time grows with the square of its instances and of its algorithms, so both steps take a sample.
 _TUNING_CELLS, _FITTING_CELLS = 5000, 25_000
 _MOST_TUNING, _MOST_FITTING = 900, 3000
@@ -20,11 +17,11 @@ _MOST_VALIDATING = 6000
 _MANY_ALGORITHMS, _BEST_FEW = 16, 8  # there is an SVM for each pair, so with many, tuning takes the best few
 
 
-def _settle(by_option: Mapping[_Option, np.ndarray]) -> _Option:
+def _settle[Option](by_option: Mapping[Option, np.ndarray]) -> Option:
     """The first option, unless another's losses are less by two standard errors: a few instances decide most losses."""
     default = next(iter(by_option))
 
-    def cautious_loss(option: _Option) -> float:
+    def cautious_loss(option: Option) -> float:
         change = by_option[option] - by_option[default]
         return change.mean() + 2 * change.std() / np.sqrt(len(change))
 

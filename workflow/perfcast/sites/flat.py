@@ -14,7 +14,7 @@ class Coded(NamedTuple):
     codes: np.ndarray
     names: list[str]
 
-    def at(self, rows: np.ndarray) -> "Coded":
+    def at(self, rows: np.ndarray) -> Coded:
         return Coded(self.codes[rows], self.names)
 
 

@@ -7,13 +7,10 @@ the suffixes of the copies that a compiler makes of a function. Those copies cou
 import re
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 import numpy as np
 
 from perfcast.sites.counts import ProcessCounts, RunCounts, Site
-
-_Key = TypeVar("_Key", bound=Hashable)
 
 _UNKNOWN_CODE = "[unknown code]"
 _FORTRAN_MAIN = "(main program)"  # `main` is another function, which calls it
@@ -55,9 +52,9 @@ def readable(symbol: str, is_fortran: bool) -> str:
     return (name.removesuffix("_") if is_fortran else name) or symbol
 
 
-def _merged(keys: Sequence[_Key], *counts: np.ndarray) -> tuple[list[_Key], list[np.ndarray]]:
+def _merged[Key: Hashable](keys: Sequence[Key], *counts: np.ndarray) -> tuple[list[Key], list[np.ndarray]]:
     """The distinct keys, and each array with the rows of equal keys added up."""
-    first: dict[_Key, int] = {}
+    first: dict[Key, int] = {}
     first_rows = np.array([first.setdefault(key, row) for row, key in enumerate(keys)], np.intp)
     if len(first) == len(keys):
         return [*first], [*counts]

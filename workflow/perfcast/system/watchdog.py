@@ -9,6 +9,7 @@ from pathlib import Path
 from threading import Timer
 from typing import IO
 
+from perfcast.system.memory_files import memory_file
 from perfcast.system.processes import exit_code, kill_group
 
 # It sleeps until its input closes, which is when this process ends. Its output is a file that names a process group.
@@ -20,7 +21,7 @@ class Watchdog:
     """A shell does the killing. Having the kernel do it would need a preexec_fn, and so a slow fork in each trial."""
 
     def __init__(self) -> None:
-        self._group = os.memfd_create("perfcast-group")
+        self._group = memory_file("perfcast-group")
         shell = subprocess.Popen(
             ["/bin/sh", "-c", _SCRIPT],
             stdin=subprocess.PIPE,

@@ -36,11 +36,11 @@ class _SiteRecording(Recording):
 
         self._record(channel.batches(), TracerLabels(channel), process, channel.program)
 
-    def record_saved(self, batches: Iterable["Events"], labels: "SavedTraceLabels", name: str) -> None:
+    def record_saved(self, batches: Iterable[Events], labels: SavedTraceLabels, name: str) -> None:
         self._record(batches, labels, self._begin_image(), name)
 
     def _record(
-        self, batches: Iterable["Events"], labels: "TracerLabels | SavedTraceLabels", process: int, name: str
+        self, batches: Iterable[Events], labels: TracerLabels | SavedTraceLabels, process: int, name: str
     ) -> None:
         from perfcast.cache.hierarchy import HierarchyCounter
         from perfcast.sites.labels import by_site
@@ -55,14 +55,14 @@ class _SiteRecording(Recording):
         HierarchyCounter(self._levels, lambda: one_fetch().labels).count([one_fetch()])
         self._meanwhile.start()
 
-    def counts(self, facts: dict[str, Any]) -> "RunCounts":
+    def counts(self, facts: dict[str, Any]) -> RunCounts:
         from perfcast.sites.counts import RunCounts
 
         facts = facts | {"stopped": self.stopped, "seconds": round(self._progress.seconds, 3)}
         return RunCounts(self._levels, sorted(self._processes, key=lambda counts: counts.process), facts)
 
 
-def count_program(program: Program, levels: tuple[Level, ...], meanwhile: Callable[[], None]) -> "RunCounts":
+def count_program(program: Program, levels: tuple[Level, ...], meanwhile: Callable[[], None]) -> RunCounts:
     """`meanwhile` is called on a thread of its own while the program runs."""
     with Progress() as progress:
         recording = _SiteRecording(levels, progress, meanwhile)
@@ -72,7 +72,7 @@ def count_program(program: Program, levels: tuple[Level, ...], meanwhile: Callab
 
 def count_saved(
     saved: str | Path, levels: tuple[Level, ...], trace_format: str | None, layout: str | None, allow_partial: bool
-) -> "RunCounts":
+) -> RunCounts:
     from perfcast.tracing.labels import SavedTraceLabels
     from perfcast.tracing.saved import reading
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from perfcast.cache.workers import batches_held
+from perfcast.system.memory_files import memory_file
 from perfcast.tracing.tool import HEADER_BYTES, MAX_LABELS, MAX_SLOTS, SLOT_EVENTS, SPARE_SLOTS, STAGE_EVENTS
 
 if TYPE_CHECKING:
@@ -34,8 +35,8 @@ class Channel:
     def __init__(self, connection: socket.socket) -> None:
         self._connection = connection
         connection.setsockopt(socket.SOL_SOCKET, socket.SO_PASSCRED, True)
-        self._names, self._labels, self._code = (os.memfd_create(f"perfcast-{table}") for table in _TABLES)
-        memory = os.memfd_create("perfcast-ring")
+        self._names, self._labels, self._code = (memory_file(f"perfcast-{table}") for table in _TABLES)
+        memory = memory_file("perfcast-ring")
         try:
             os.ftruncate(memory, _EXECUTIONS_START + MAX_LABELS * 8)
             self._ring = mmap.mmap(memory, 0)
@@ -76,11 +77,11 @@ class Channel:
         """How often the accesses of each of the first labels have happened, in 64 bits."""
         return self._ring[_EXECUTIONS_START : _EXECUTIONS_START + 8 * labels]
 
-    def batches(self) -> Iterator["Events"]:
+    def batches(self) -> Iterator[Events]:
         """The events that are still to come, until the image ends. Each batch lasts as long as the engine holds it."""
         return self._batches
 
-    def _read(self) -> Generator["Events", None, None]:
+    def _read(self) -> Generator[Events]:
         import numpy as np
 
         from perfcast.cache.events import Events

@@ -58,7 +58,7 @@ class SavedTraceLabels:
         self._trace_name, self._numbering = trace_name, Numbering(1, MAX_INSTRUCTION_ADDRESSES, too_many)
         self._label_functions, self._executions = np.zeros(0, np.uint32), np.zeros(0, np.int64)
 
-    def labelled(self, batches: Iterable["Records"]) -> Iterator[Events]:
+    def labelled(self, batches: Iterable[Records]) -> Iterator[Events]:
         latest = np.zeros(1, np.uint64)
         for records in batches:
             addresses = records.instruction_addresses

@@ -71,7 +71,7 @@ def misses(
     return facts
 
 
-def _refusing_idle_options(batches: Iterable["Records"], cache: CacheSettings) -> Iterator["Records"]:
+def _refusing_idle_options(batches: Iterable[Records], cache: CacheSettings) -> Iterator[Records]:
     """The same batches. If they end without an instruction, the options that count instructions are refused."""
     has_records = has_instructions = False
     for batch in batches:

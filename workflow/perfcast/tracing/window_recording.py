@@ -42,7 +42,7 @@ class WindowRecording(Recording):
     def record_channel(self, channel: Channel) -> None:
         self.record(channel.batches(), channel.program, channel)
 
-    def record(self, batches: Iterable["Events"], program: str, channel: Channel | None = None) -> None:
+    def record(self, batches: Iterable[Events], program: str, channel: Channel | None = None) -> None:
         """Count one image until it ends or reaches max_instructions. With a `channel`, its code is sampled too."""
         image, caches = Image(self._begin_image(), program), self.settings.columns()
         self._images.append(image)

@@ -3,14 +3,11 @@
 import re
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from perfcast.errors import PerfcastError
-
-_Item = TypeVar("_Item")
-_Base = TypeVar("_Base", bound=BaseModel)
 
 
 class Settings(BaseModel):
@@ -23,7 +20,7 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise PerfcastError("\n".join(map(_describe, error.errors()))) from None
 
-    def part(self, base: type[_Base]) -> _Base:
+    def part[Base: BaseModel](self, base: type[Base]) -> Base:
         """The settings that come from one base class, for a job that depends on those alone."""
         return base(**{key: getattr(self, key) for key in base.model_fields})
 
@@ -68,8 +65,8 @@ PositiveReal = Annotated[float, BeforeValidator(_number), Field(gt=0)]
 NonNegativeReal = Annotated[float, BeforeValidator(_number), Field(ge=0)]
 Bytes = Annotated[int, BeforeValidator(_bytes), Field(ge=1, le=2**50)]
 # One value, a list, or values separated by commas; repeats are dropped.
-Several = Annotated[
-    tuple[_Item, ...],
+type Several[Item] = Annotated[
+    tuple[Item, ...],
     BeforeValidator(_listed),
     AfterValidator(lambda items: tuple(dict.fromkeys(items))),
     Field(min_length=1),

@@ -30,7 +30,7 @@ def _changes(rows: pd.DataFrame) -> dict[str, list]:
         "Old misses": [plain(misses, ",d") for misses in rows.old_misses],
         "New misses": [plain(misses, ",d") for misses in rows.new_misses],
         "Change": differences("misses"),
-        "Relative change": [*map(change, rows.old_misses, rows.new_misses)],
+        "Relative change": [*map(change, rows.old_misses, rows.new_misses, strict=True)],
         **{f"Change in {cause}": differences(cause) for cause in CAUSES},
     }
 

@@ -71,7 +71,9 @@ def blocks(path: Path) -> Iterator[Block]:
         " knowing each miss curve."
     )
     misses = pd.concat([misses, total.to_frame("(all mixes)").T])
-    table = pd.DataFrame({name: [*map(_change, misses[name], misses.equal)] for name in _POLICIES}, misses.index)
+    table = pd.DataFrame(
+        {name: [*map(_change, misses[name], misses.equal, strict=True)] for name in _POLICIES}, misses.index
+    )
     table.insert(0, "Equal split, misses", misses.equal.map(plain))
     yield Table(
         "partitioning",

@@ -45,14 +45,14 @@ class Heading:
 class Figure:
     name: str
     caption: str
-    figure: "matplotlib.figure.Figure"
+    figure: matplotlib.figure.Figure
 
 
 @dataclass
 class Table:
     name: str
     caption: str
-    frame: "pd.DataFrame"
+    frame: pd.DataFrame
 
 
 Block = Answer | Finding | Heading | Figure | Table | str

@@ -18,7 +18,7 @@ class Bar(NamedTuple):
     high: float = math.nan
 
     @classmethod
-    def of(cls, estimate: Mapping[str, float]) -> "Bar":
+    def of(cls, estimate: Mapping[str, float]) -> Bar:
         return cls(estimate["value"], estimate["low"], estimate["high"])
 
 

@@ -107,5 +107,5 @@ def _read(path: Path, count: int) -> list[bytes]:
 def _is_newer(path: str, than: str) -> bool:
     try:
         return bool(than) and Path(path).stat().st_mtime_ns > Path(than).stat().st_mtime_ns
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return False

@@ -69,7 +69,9 @@ def _with_names_for_objects(values: pd.Series, words: pd.Series) -> pd.Series:
 
 def _results(table: pd.DataFrame) -> Results:
     parameters = prefixed(table, _PARAMETER).dropna(axis=1, how="all")
-    words = pd.Series([*map(_objects_words, table["id"], parameters.fillna(_OBJECT).to_numpy())], table.index)
+    words = pd.Series(
+        [*map(_objects_words, table["id"], parameters.fillna(_OBJECT).to_numpy(), strict=True)], table.index
+    )
     for name, values in parameters.items():
         parameters[name] = _with_names_for_objects(values, words)
     tests = table["fullname"].str.partition("[")[0]

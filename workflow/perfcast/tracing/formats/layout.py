@@ -40,7 +40,7 @@ class Column(NamedTuple):
         return f"{self.role}:{self.base}" if self.base else self.role
 
     @classmethod
-    def parse(cls, word: str) -> "Column":
+    def parse(cls, word: str) -> Column:
         if word in ("skip", "op"):
             return cls(word)
         if match := re.fullmatch(r"(address|size|pc):(hex|dec)", word):
@@ -69,7 +69,7 @@ class Layout:
         return ",".join([*map(str, self.columns), *[_REST] * self.ignores_rest])
 
     @classmethod
-    def parse(cls, text: str) -> "Layout":
+    def parse(cls, text: str) -> Layout:
         words = re.split(r"\s*,\s*|\s+", text.strip().lower())
         ignores_rest = words[-1] == _REST
         layout = cls(tuple(map(Column.parse, words[: len(words) - ignores_rest])), ignores_rest)

@@ -23,11 +23,11 @@ class Records(NamedTuple):
     instruction_addresses: np.ndarray | None = None
 
     @classmethod
-    def empty(cls, length: int, has_instruction_addresses: bool = False) -> "Records":
+    def empty(cls, length: int, has_instruction_addresses: bool = False) -> Records:
         instructions = np.empty(length, np.uint64) if has_instruction_addresses else None
         return cls(np.empty(length, np.uint64), np.empty(length, np.uint16), np.empty(length, np.uint8), instructions)
 
-    def part(self, start: int, stop: int) -> "Records":
+    def part(self, start: int, stop: int) -> Records:
         instructions = None if self.instruction_addresses is None else self.instruction_addresses[start:stop]
         return Records(self.addresses[start:stop], self.sizes[start:stop], self.kinds[start:stop], instructions)
 
