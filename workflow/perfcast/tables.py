@@ -2,15 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+lazy import pandas as pd
 
 from perfcast.output.files import whole_file
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 FACTS_KEY = b"perfcast"
 

@@ -4,6 +4,8 @@ import argparse
 from typing import Any
 
 from perfcast.cli.parser import command
+lazy from perfcast.selection.export.comment import worth
+lazy from perfcast.selection.export.export import export
 
 
 def register(commands: Any) -> None:
@@ -14,8 +16,5 @@ def register(commands: Any) -> None:
 
 def _export(options: argparse.Namespace) -> None:
     """Write a saved selector as a C header or a Python module with no dependency."""
-    from perfcast.selection.export.comment import worth
-    from perfcast.selection.export.export import export
-
     print(*worth(export(options.selector, options.output)))
     print(f"Wrote {options.output}, whose opening comment says how to call it.")

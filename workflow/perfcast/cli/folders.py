@@ -4,6 +4,9 @@ import argparse
 from typing import Any
 
 from perfcast.cli.parser import command
+lazy from perfcast.pipeline.manifest import verify
+lazy from perfcast.pipeline.study_folder import init
+lazy from perfcast.toolchain.install import install_missing
 
 
 def register(commands: Any) -> None:
@@ -16,17 +19,12 @@ def register(commands: Any) -> None:
 
 def _setup(_options: argparse.Namespace) -> None:
     """Install the programs that PATH lacks, from conda-forge into this Python environment."""
-    from perfcast.toolchain.install import install_missing
-
     install_missing()
     print("Every program that the default config needs is there.")
 
 
 def _init(options: argparse.Namespace) -> None:
     """Make a working folder, in which plain `snakemake` runs the workflow."""
-    from perfcast.pipeline.study_folder import init
-    from perfcast.toolchain.install import install_missing
-
     install_missing()
     init(options.folder, options.results)
     print(f"Edit {options.folder}/config.yaml, then run snakemake in that folder.")
@@ -34,6 +32,4 @@ def _init(options: argparse.Namespace) -> None:
 
 def _verify(options: argparse.Namespace) -> None:
     """Check a results folder against its manifest."""
-    from perfcast.pipeline.manifest import verify
-
     print(f"All {verify(options.folder)} files match the manifest.")

@@ -13,6 +13,11 @@ from perfcast.cli.program import add_program_options, parse_program
 from perfcast.cli.reporting import announce
 from perfcast.cli.saved_trace import add_saved_trace_options, how_it_was_read
 from perfcast.errors import if_interrupted
+lazy from perfcast.cache.settings import CacheSettings
+lazy from perfcast.output.files import refuse_inputs
+lazy from perfcast.output.folders import check_folder
+lazy from perfcast.report.profile import CONTENTS, report
+lazy from perfcast.tracing.trace import misses, trace
 
 _ENDINGS = {
     "max_instructions": "Stopped at --max-instructions.",
@@ -59,11 +64,7 @@ def _trace(options: argparse.Namespace) -> None:
     """Run a program under Valgrind and write its exact cache misses, window by window."""
     suit_the_engine()
 
-    from perfcast.cache.settings import CacheSettings
-
     program, cache = parse_program(options, "trace"), CacheSettings.parse(given(options, CacheSettings.model_fields))
-
-    from perfcast.tracing.trace import trace
 
     _check_report(options, program.paths())
     _summarise(trace(program, options.output, cache, options.tracer), options)
@@ -73,11 +74,7 @@ def _misses(options: argparse.Namespace) -> None:
     """Write the exact cache misses of a saved trace: Lackey, Dinero, ChampSim, Pin or any columns of text."""
     suit_the_engine()
 
-    from perfcast.cache.settings import CacheSettings
-
     cache = CacheSettings.parse(given(options, CacheSettings.model_fields))
-
-    from perfcast.tracing.trace import misses
 
     _check_report(options, [Path(options.trace)])
     facts = misses(options.trace, options.output, cache, options.format, options.allow_partial, options.layout)
@@ -88,10 +85,6 @@ def _misses(options: argparse.Namespace) -> None:
 def _check_report(options: argparse.Namespace, inputs: Iterable[Path]) -> None:
     """Before the trace, which may take hours."""
     if options.report:
-        from perfcast.output.files import refuse_inputs
-        from perfcast.output.folders import check_folder
-        from perfcast.report.profile import CONTENTS
-
         refuse_inputs(Path(options.report).parents, [Path(options.output)] * (not Path(options.output).is_dir()))
         check_folder(Path(options.report), CONTENTS, [Path(options.output), *inputs])
 
@@ -117,8 +110,6 @@ def _summarise(facts: dict[str, Any], options: argparse.Namespace) -> None:
         )
     print(*lines, sep="\n", file=sys.stderr)
     if options.report:
-        from perfcast.report.profile import report
-
         with if_interrupted(f"{options.output} has no report yet"):
             print(announce(report(options.output, options.report), options.report), file=sys.stderr)
     else:

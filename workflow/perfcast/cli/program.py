@@ -2,13 +2,11 @@
 
 import argparse
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from perfcast.cli.parser import assignments, given
 from perfcast.errors import PerfcastError
-
-if TYPE_CHECKING:
-    from perfcast.tracing.settings import Program
+lazy from perfcast.tracing.settings import Program
 
 
 def add_program_options(add: Callable[..., Any]) -> None:
@@ -26,8 +24,6 @@ def has_program_options(options: argparse.Namespace) -> bool:
 
 
 def parse_program(options: argparse.Namespace, verb: str) -> Program:
-    from perfcast.tracing.settings import Program
-
     words = options.command[options.command[:1] == ["--"] :]
     if not words:
         raise PerfcastError(f"no program to {verb}: put its command after --")

@@ -6,6 +6,8 @@ from typing import Any
 
 from perfcast.cli.parser import command
 from perfcast.errors import PerfcastError
+lazy from perfcast.report import folders, profile
+lazy from perfcast.report.folders import compare
 
 
 def register(commands: Any) -> None:
@@ -26,12 +28,8 @@ def announce(answers: str, folder: str | Path) -> str:
 def _report(options: argparse.Namespace) -> None:
     """Write the report on a miss table, or a results folder's report again."""
     if Path(options.source).is_dir():
-        from perfcast.report import folders
-
         answers = folders.report(options.source, options.output)
     else:
-        from perfcast.report import profile
-
         answers = profile.report(options.source, options.output, options.process)
     print(announce(answers, options.output))
 
@@ -40,6 +38,5 @@ def _compare(options: argparse.Namespace) -> None:
     """Set results folders side by side in one report, with what each machine's selector loses on the others."""
     if len(options.folders) < 2:
         raise PerfcastError("name two results folders or more, or use `perfcast report` on one")
-    from perfcast.report.folders import compare
 
     print(announce(compare(options.folders, options.output), options.output))

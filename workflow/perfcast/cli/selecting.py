@@ -8,6 +8,14 @@ from typing import Any
 from perfcast.cli.parser import assignments, command, given, text
 from perfcast.cli.reporting import announce
 from perfcast.errors import PerfcastError
+lazy from perfcast.output.folders import whole_folder
+lazy from perfcast.output.name_lists import listed
+lazy from perfcast.report import file_names
+lazy from perfcast.report.page.writer import write_page
+lazy from perfcast.report.selection import command_page
+lazy from perfcast.selection.select import CONTENTS, select
+lazy from perfcast.selection.selector import Selector
+lazy from perfcast.selection.settings import SelectorSettings
 
 
 def register(commands: Any) -> None:
@@ -45,16 +53,7 @@ def register(commands: Any) -> None:
 
 def _select(options: argparse.Namespace) -> None:
     """Train a selector that picks the fastest algorithm for each instance, and say what it gains."""
-    from perfcast.selection.settings import SelectorSettings
-
     settings = SelectorSettings.parse(given(options, SelectorSettings.model_fields))
-
-    from perfcast.output.folders import whole_folder
-    from perfcast.output.name_lists import listed
-    from perfcast.report import file_names
-    from perfcast.report.page.writer import write_page
-    from perfcast.report.selection import command_page
-    from perfcast.selection.select import CONTENTS, select
 
     timings, output = Path(options.timings), Path(options.output)
     features, seconds = (names.split(",") if names else None for names in (options.features, options.seconds))
@@ -82,8 +81,6 @@ def _select(options: argparse.Namespace) -> None:
 def _choose(options: argparse.Namespace) -> None:
     """Print the algorithm that a saved selector picks for one instance."""
     instance = [(name, value or None) for name, value in assignments(options.features, "FEATURE=VALUE")]
-
-    from perfcast.selection.selector import Selector
 
     selector = Selector.load(options.selector)
     doubts = list(selector.domain.doubts(instance))

@@ -10,6 +10,10 @@ from perfcast.cli.program import add_program_options, has_program_options, parse
 from perfcast.cli.reporting import announce
 from perfcast.cli.saved_trace import add_saved_trace_options, how_it_was_read
 from perfcast.errors import PerfcastError
+lazy from perfcast.profiling.diff import diff
+lazy from perfcast.profiling.profile import profile, profile_saved
+lazy from perfcast.report.cache.diff import describe as describe_difference
+lazy from perfcast.report.sites.terminal import describe
 
 MISSES_ROSE = 3  # as 1 is any command's error, and 2 is a wrong option
 _DEFAULT_FOLDER = "perfcast-profile"
@@ -50,8 +54,6 @@ def _profile(options: argparse.Namespace) -> None:
     """Show where and why a program misses in the cache, by function and source line."""
     suit_the_engine()
 
-    from perfcast.profiling.profile import profile, profile_saved
-
     if options.trace is not None:
         if has_program_options(options):
             raise PerfcastError("--trace reads a saved trace and runs nothing: leave out the program and its options")
@@ -64,17 +66,13 @@ def _profile(options: argparse.Namespace) -> None:
     else:
         counts = profile(parse_program(options, "profile"), options.output, options.levels)
 
-    from perfcast.report.sites.terminal import describe
-
     print(announce(describe(counts), options.output), file=sys.stderr)  # standard output is the program's
 
 
 def _diff(options: argparse.Namespace) -> None:
     """Show how the misses changed between two profiles, by level and function, and fail if they rose."""
-    from perfcast.profiling.diff import diff
-    from perfcast.report.cache.diff import describe
-
     difference = diff(options.old, options.new, options.output, options.fail_above)
-    print(describe(difference) if options.output is None else announce(describe(difference), options.output))
+    description = describe_difference(difference)
+    print(description if options.output is None else announce(description, options.output))
     if difference.failed:
         sys.exit(MISSES_ROSE)

@@ -24,6 +24,8 @@ from perfcast.forecast.times import times_of
 from perfcast.output.folders import Contents, whole_folder
 from perfcast.system import machine
 from perfcast.system.processes import end_with_parent
+lazy from perfcast.forecast.device import choose_device  # torch takes seconds to import
+lazy from perfcast.forecast.forecaster_fitting import fit_forecaster
 
 
 class Scored(NamedTuple):
@@ -45,8 +47,6 @@ def _fit_all(
 ) -> pd.DataFrame:
     has_networks = any(model in NETWORKS for model in settings.models)
     if has_networks and settings.device != "cpu":
-        from perfcast.forecast.device import choose_device  # torch takes seconds to import
-
         # The choice is made here, so that the reason for it is printed once and not by every fit.
         settings = settings.model_copy(update={"device": choose_device(settings.device)})
     models = {model: folder / "models" / model for model in settings.models}
@@ -55,8 +55,6 @@ def _fit_all(
         for model, output in models.items()
     ]
     if "mixer" in models:
-        from perfcast.forecast.forecaster_fitting import fit_forecaster
-
         jobs.append(
             delayed(fit_forecaster)(all_series, settings, seed, folder / "forecaster", checkpoints["forecaster"])
         )

@@ -15,6 +15,7 @@ from perfcast.forecast.sources import from_miss_tables
 from perfcast.forecast.times import joined, with_times
 from perfcast.output.folders import Contents, whole_folder
 from perfcast.tables import write_table
+lazy from perfcast.forecast import lanes, network_files, training_loop  # torch takes seconds to import
 
 
 def fit(
@@ -32,8 +33,6 @@ def fit(
         if model in baselines.EXPERTS:
             likelihoods = [baselines.log_likelihoods(model, series) for series in scored]
         else:
-            from perfcast.forecast import lanes, network_files, training_loop  # torch takes seconds to import
-
             training = settings.training(model, series_count=1 + len(all_series[0].others))
             with training_loop.repeatable(settings.device) as device:
                 network, curve = training_loop.train(

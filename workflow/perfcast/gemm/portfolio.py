@@ -13,6 +13,7 @@ from perfcast.gemm.shapes import MAX_DIMENSION, Dimension, Range, distinct
 from perfcast.measuring.settings import Instance, Sampling
 from perfcast.selection.settings import SelectorSettings
 from perfcast.user_input.settings import NonNegativeReal, Several
+lazy from perfcast.gemm.shape_log import read_calls  # which imports pandas
 
 FEATURES = ("m", "k", "n", "transpose_a", "transpose_b")
 _NEARBY = 0.5  # a shape near a logged one has each size within 2 to this power of it
@@ -47,8 +48,6 @@ class Portfolio(Range, Sampling, Candidates):
         """Logged shapes are trained on first. Test shapes stay the same however many training shapes there are."""
         calls = {}
         if self.shape_log:
-            from perfcast.gemm.shape_log import read_calls  # which imports pandas
-
             calls = read_calls(self.shape_log, precision)
         logged = list(calls)[: self.train // 2]
         test = distinct(self._draws(random.Random(f"{seed} test"), calls), self.test, set(calls))

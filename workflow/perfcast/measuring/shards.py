@@ -14,6 +14,7 @@ from perfcast.measuring.settings import Instance, Placement, Sampler
 from perfcast.measuring.trials import Subject, exhaustive
 from perfcast.system import machine
 from perfcast.tables import read_facts, write_table
+lazy from perfcast.measuring.adaptive import adaptive  # scikit-learn takes a second to import
 
 _FIX = "give each type of machine a name of its own under machines, and on a cluster a constraint"
 _HARDWARE = ("cpu", "online_cpus")
@@ -59,8 +60,6 @@ def write_shard(
     if table is None:
         journals.append(Journal(output, set_up, subject.survey))
         if isinstance(trials, Sampler):
-            from perfcast.measuring.adaptive import adaptive  # scikit-learn takes a second to import
-
             adaptive(subject, instances, trials, seed, journals[-1])
         else:
             exhaustive(subject, instances, trials, journals[-1])

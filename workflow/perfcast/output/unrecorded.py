@@ -9,6 +9,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+lazy import pyarrow.parquet as pq  # planning does without it
+
 _NETWORK = ("model.json", "weights.safetensors", "curve.parquet")
 _MODELS = ("uniform", "marginal", "delta", "ngram", "lstm", "wavenet", "samplernn", "mixer")
 _SELECTOR = ("selector.json", "forest.safetensors", "pairwise/[0-9]*-[0-9]*.libsvm")
@@ -45,8 +47,6 @@ _COPYING_SECONDS = 2  # by which a copy of the folder may put its files' times o
 
 def _looks_ours(path: Path) -> bool:
     if path.suffix == ".parquet":
-        import pyarrow.parquet as pq  # planning does without it
-
         with suppress(OSError, ValueError):
             return b"perfcast" in (pq.read_metadata(path).metadata or {})
         return False

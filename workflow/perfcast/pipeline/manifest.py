@@ -10,6 +10,7 @@ from perfcast.output.folders import replaceable
 from perfcast.pipeline import fingerprint
 from perfcast.results.manifest import FORMAT_VERSION, check_files, digests, shown_files
 from perfcast.results.paths import Results, is_shard
+lazy from perfcast.tables import read_facts  # pyarrow, which planning and verifying do without
 
 
 def write(
@@ -21,8 +22,6 @@ def write(
     output: Path,
 ) -> None:
     """`used` are the outputs of this config's jobs. Other files are left from earlier configs, or are the user's."""
-    from perfcast.tables import read_facts  # pyarrow, which planning and verifying do without
-
     clear_abandoned(folder.rglob(f"{STAGING}*"))
     names = [name for name in shown_files(folder) if not (folder / name).is_relative_to(Results(folder).user)]
     files, current = digests(folder, names, fingerprint.of_path), {*used, Results(folder).ledger}

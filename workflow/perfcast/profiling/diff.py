@@ -9,6 +9,7 @@ from perfcast.sites import file_names
 from perfcast.sites.difference import Difference, difference, parse_limit
 from perfcast.sites.reading import read_profile
 from perfcast.tables import write_table
+lazy from perfcast.report.page.writer import write_page  # matplotlib, which a CI job can do without
 
 _TABLE = "diff.parquet"
 
@@ -23,8 +24,6 @@ def diff(
     limit = None if fail_above is None else parse_limit(fail_above)
     found = difference(read_profile(old), read_profile(new), limit)
     if output is not None:
-        from perfcast.report.page.writer import write_page  # matplotlib, which a CI job can do without
-
         inputs = [Path(folder, name) for folder in (old, new) for name in file_names.CONTENTS.patterns]
         with whole_folder(Path(output), Contents("diff", (_TABLE, *report_files.DIFFERENCE)), inputs) as folder:
             write_table(folder / _TABLE, found.functions, {"obstacles": found.obstacles})

@@ -13,6 +13,7 @@ from perfcast.report.page.writer import write_page
 from perfcast.report.selection import selector
 from perfcast.report.selection.finding import finding
 from perfcast.results.run import Run
+lazy from perfcast.report.machines import transfer  # scikit-learn takes a second to import
 
 
 def _unchecked(reasons: Mapping[str, str]) -> Iterator[Block]:
@@ -45,8 +46,6 @@ def _blocks(run: Run, versions: dict[str, str], unchecked: Mapping[str, str]) ->
         yield from selector.blocks(results.selector, metrics, f"Study: {name}{on}", f"study-{name}{suffix}")
         yield selector.usage(metrics, f"Study: {name}{on}", run.at_home.study(name, machine).selector)
     if is_several:
-        from perfcast.report.machines import transfer  # scikit-learn takes a second to import
-
         yield from transfer.blocks({"": run})
     if run.config.cache:
         yield from cache_study.blocks(run.results.cache, run.config.cache)

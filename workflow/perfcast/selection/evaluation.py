@@ -8,6 +8,7 @@ import pandas as pd
 from perfcast.selection.encoding import Encoding
 from perfcast.selection.intervals import TAIL, Bootstrap, Design, Means, Uncertain, gain_along_sweep
 from perfcast.selection.problem import Problem, costs, regrets
+lazy from perfcast.selection.gaps import completed  # numba is slow to import
 
 _WORTHWHILE_GAIN = 0.01
 _CHANCE = 0.05
@@ -26,7 +27,6 @@ def _scored_runs(problem: Problem, chosen: np.ndarray) -> list[np.ndarray]:
     runs = [problem.seconds(run) for run in ((0, 1) if is_repeated else (None,))]
     if not np.isnan(runs[0]).any():
         return runs
-    from perfcast.selection.gaps import completed  # numba is slow to import
 
     encoded = Encoding.fit(problem.features)(problem.features)
     is_untimed_choice = np.isnan(runs[0]) & (np.arange(len(problem.algorithms)) == chosen[:, None])

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load, save
+lazy from scipy.linalg import solve_triangular  # which a stored model doesn't need
 
 _MOST_LANDMARKS, _MOST_INSTANCES, _MOST_TUNING = 700, 20_000, 500
 _INVERSE_LENGTHS = (0.85, 2.5, 7.0)  # over the mean distance between instances
@@ -63,8 +64,6 @@ class KernelRidge:
     @classmethod
     def fit(cls, encoded: np.ndarray, targets: np.ndarray, importances: np.ndarray) -> tuple[KernelRidge, np.ndarray]:
         """Instances must be in random order. Also returns the first ones' scores, each as if it were left out."""
-        from scipy.linalg import solve_triangular  # which a stored model doesn't need
-
         encoded, targets, means = encoded[:_MOST_INSTANCES], targets[:_MOST_INSTANCES], targets.mean(axis=0)
         scales, centred = np.sqrt(importances / (importances.sum() or 1)), targets - means
         scales *= _tuned_scale(encoded[:_MOST_TUNING] * scales, centred[:_MOST_TUNING])

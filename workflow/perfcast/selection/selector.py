@@ -21,6 +21,7 @@ from perfcast.selection.forest import Forest
 from perfcast.selection.kernel_ridge import KernelRidge
 from perfcast.system.threads import thread_pool
 from perfcast.user_input import user_table
+lazy from perfcast.selection.pairwise import Pairwise  # scikit-learn takes a second to import
 
 _CHUNK = 8192  # instances at a time, which bounds the kernel matrix
 
@@ -113,8 +114,6 @@ class Selector:
 def _load_model(name: str, path: Path, algorithms: int, width: int) -> Model:
     with reading_stored(path):
         if name == "pairwise":
-            from perfcast.selection.pairwise import Pairwise  # scikit-learn takes a second to import
-
             return Pairwise.load(path, algorithms, width)
         return Forest.load(path, width) if name == "forest" else KernelRidge.load(path)
 

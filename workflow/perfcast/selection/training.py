@@ -16,6 +16,7 @@ from perfcast.selection.problem import Problem, costs, regrets
 from perfcast.selection.selector import Model, Selector
 from perfcast.selection.settings import Objective, SelectorSettings
 from perfcast.selection.sweep import Sweep
+lazy from perfcast.selection.svm_tuning import tuned_pairwise  # scikit-learn takes a second to import
 
 MIN_INSTANCES = 2 * INNER_FOLDS
 _LEAST_WEIGHT = 0.05  # below which a model isn't worth storing and running
@@ -83,8 +84,6 @@ def train(problem: Problem, settings: SelectorSettings, seed: int, sweep: Sweep 
     models: dict[str, Model]
     tuned: dict[str, Any] = {}
     if settings.model == "svm":
-        from perfcast.selection.svm_tuning import tuned_pairwise  # scikit-learn takes a second to import
-
         pairwise, scores, tuned = tuned_pairwise(encoded, regret, settings)
         models, weights = {"pairwise": pairwise}, {"pairwise": 1.0}
     else:

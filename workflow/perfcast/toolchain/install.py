@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import yaml
+lazy import rattler
 
 from perfcast.errors import PerfcastError, reported
 from perfcast.output.files import write_json
@@ -76,8 +77,6 @@ def _usable(package: str) -> bool:
 
 
 async def install_pins(pins: list[str], prefix: Path) -> None:
-    import rattler
-
     # Keep the libraries that are there, as a newer one would outdate the stored traces of programs that load it.
     present = [rattler.PrefixRecord.from_path(path) for path in prefix.glob("conda-meta/*.json")]
     records = await rattler.solve(

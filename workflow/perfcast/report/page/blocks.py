@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+
+lazy import matplotlib.figure
+lazy import pandas as pd
 
 from perfcast.report.page.exhibit import Exhibit
-
-if TYPE_CHECKING:
-    import matplotlib.figure
-    import pandas as pd
 
 
 @dataclass

@@ -15,6 +15,7 @@ from perfcast.report.selection import figures as draw
 from perfcast.report.selection import verdicts
 from perfcast.results.paths import TimingResults
 from perfcast.tables import read_facts
+lazy from perfcast.selection.select import score_again  # numba is slow to import
 
 _MOST_FEATURES = 6
 
@@ -24,7 +25,6 @@ def read_metrics(timed: TimingResults) -> dict[str, Any]:
     metrics = json.loads((timed.selector / "metrics.json").read_bytes())
     if "folds" in metrics:
         return metrics
-    from perfcast.selection.select import score_again  # numba is slow to import
 
     return score_again(timed.selector, timed.table("timings"))
 

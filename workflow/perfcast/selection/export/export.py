@@ -10,6 +10,7 @@ from perfcast.output.files import whole_file
 from perfcast.selection.distilled import Distilled
 from perfcast.selection.export import c_header, python_module
 from perfcast.selection.file_names import DISTILLED, model_folder
+lazy from perfcast.selection.selector_tree import distil_stored  # numba is slow to import
 
 LANGUAGES = {".h": c_header.source, ".hpp": c_header.source, ".py": python_module.source}
 # An exported file carries a checksum of itself, so that one which its user has edited is never replaced.
@@ -43,11 +44,6 @@ def export(selector: str | Path, output: str | Path) -> Distilled:
         raise PerfcastError(f"{output} is no name of a C header or a Python module: end it with .h or .py")
     if os.path.lexists(output) and not _is_replaceable(output):
         raise PerfcastError(f"{output} is not an unedited export, and would be replaced: move it, or name another file")
-    if (folder / DISTILLED).exists():
-        distilled = Distilled.load(folder / DISTILLED)
-    else:
-        from perfcast.selection.selector_tree import distil_stored  # numba is slow to import
-
-        distilled = distil_stored(folder)
+    distilled = Distilled.load(folder / DISTILLED) if (folder / DISTILLED).exists() else distil_stored(folder)
     write_source(distilled, output)
     return distilled
