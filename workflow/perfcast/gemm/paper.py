@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from perfcast.gemm.evidence import evidence
+from perfcast.gemm.paper_statistics import FEATURES, advantage, peak_gflops, statistics, variation
 from perfcast.gemm.shapes import on_plane
 from perfcast.gemm.svm_settings import SvmSettings
 from perfcast.output.files import write_json
@@ -14,54 +16,14 @@ from perfcast.output.folders import Contents, whole_folder
 from perfcast.selection.svm import Svm
 from perfcast.tables import read_facts, write_table
 
-_FEATURES = ["m", "k", "n"]
 _PERCENTS = (1, 2, 3, 5, 7, 10, 15, 20, 30, 40, 50, 60, 70, 80, 90, 100)
 _BOUNDARY_STEPS = 60
 
 
-def peak_gflops(timings: pd.DataFrame) -> pd.DataFrame:
-    """One row a shape, with the best trial's Gflop/s under `blas` and `carma`."""
-    side = np.where(timings.algorithm == "carma", "carma", "blas")
-    rates = timings.assign(side=side, gflops=2e-9 * timings.m * timings.k * timings.n / timings.seconds)
-    shape = [name for name in ("precision", "plane", "split", *_FEATURES) if name in timings]
-    return rates.pivot_table("gflops", shape, "side", "max").rename_axis(columns=None).reset_index()
-
-
-def variation(timings: pd.DataFrame) -> float | None:
-    """The mean, over shapes and algorithms, of the coefficient of variation of the trials' Gflop/s."""
-    trials = (1 / timings.seconds).groupby([timings[name] for name in ("split", *_FEATURES, "algorithm")])
-    return _mean((trials.std() / trials.mean()).dropna())
-
-
-def _mean(values: pd.Series) -> float | None:
-    return float(values.mean()) if len(values) else None
-
-
-def _advantage(shapes: pd.DataFrame) -> pd.Series:
-    """Pf / Ps - 1."""
-    return np.maximum(shapes.carma, shapes.blas) / np.minimum(shapes.carma, shapes.blas) - 1
-
-
 def fit(train: pd.DataFrame, features: list[str], settings: SvmSettings, span: int, weighted: bool = True) -> Svm:
-    weights = settings.weight * _advantage(train).to_numpy() if weighted else np.ones(len(train))
+    weights = settings.weight * advantage(train).to_numpy() if weighted else np.ones(len(train))
     carma_wins = (train.carma > train.blas).to_numpy()
     return Svm.fit(train[features].to_numpy(), carma_wins, weights, settings.gamma_for(span), settings.cost)
-
-
-def statistics(test: pd.DataFrame, chose_carma: np.ndarray) -> dict[str, float | None]:
-    """Tables II to VI, as fractions. Each is a mean over test shapes of a ratio of Gflop/s."""
-    chosen = test.carma.where(chose_carma, test.blas)
-    best, worst = np.maximum(test.carma, test.blas), np.minimum(test.carma, test.blas)
-    correct = chosen == best
-    return {
-        "accuracy": _mean(correct),
-        "vs_carma": _mean(chosen / test.carma - 1),
-        "vs_blas": _mean(chosen / test.blas - 1),
-        "gain_over_worst": _mean(chosen / worst - 1),
-        "loss_under_best": _mean(1 - chosen / best),
-        "misclassification_error": _mean((1 - chosen / best)[~correct]),
-        "correct_gain": _mean(_advantage(test)[correct]),
-    }
 
 
 def _convergence(
@@ -70,8 +32,8 @@ def _convergence(
     rng = np.random.default_rng(seed)
     for size in sorted({max(1, round(len(train) * percent / 100)) for percent in _PERCENTS}):
         for repeat in range(settings.convergence_repeats if size < len(train) else 1):
-            model = fit(train.sample(size, random_state=rng).sort_index(), _FEATURES, settings, span)
-            accuracy = statistics(test, model.predict(test[_FEATURES].to_numpy()))["accuracy"]
+            model = fit(train.sample(size, random_state=rng).sort_index(), FEATURES, settings, span)
+            accuracy = statistics(test, model.predict(test[FEATURES].to_numpy()))["accuracy"]
             yield {"training_shapes": size, "repeat": repeat, "accuracy": accuracy}
 
 
@@ -80,7 +42,7 @@ def _plane(shapes: pd.DataFrame, free: str, settings: SvmSettings, span: int) ->
     features = [free, "n" if free == "m" else "m"]
     model = fit(shapes[shapes.split == "train"], features, settings, span)
     sizes = np.unique(np.linspace(shapes[free].min(), shapes[free].max(), _BOUNDARY_STEPS).round().astype(int))
-    grid = pd.DataFrame([on_plane(free, along, across) for along in sizes for across in sizes], columns=_FEATURES)
+    grid = pd.DataFrame([on_plane(free, along, across) for along in sizes for across in sizes], columns=FEATURES)
     points = pd.concat([shapes, grid.assign(precision=shapes.precision.iloc[0], plane=free, split="boundary")])
     return points.assign(margin=model.margins(points[features].to_numpy()))
 
@@ -96,21 +58,24 @@ def evaluate(timings: Path, planes: Path, settings: SvmSettings, seed: int, pape
     with whole_folder(paper, Contents("paper")) as folder:
         for precision, in_precision in shapes.groupby("precision"):
             train, test = in_precision[in_precision.split == "train"], in_precision[in_precision.split == "test"]
+            its_trials = trials[trials.precision == precision]
             metrics[precision] = {
                 "training_shapes": len(train),
                 "test_shapes": len(test),
                 "gamma": settings.gamma_for(span),
-                "variation": variation(trials[trials.precision == precision]),
+                "variation": variation(its_trials),
             }
-            choices = test[[*_FEATURES, "precision"]]
+            choices = test[[*FEATURES, "precision"]]
             for kind, column in (("weighted", "chosen"), ("unweighted", "chosen_unweighted")):
                 path = folder / f"{precision}-{kind}.libsvm"
-                path.write_text(fit(train, _FEATURES, settings, span, kind == "weighted").text)
-                chose_carma = Svm.load(path).predict(test[_FEATURES].to_numpy())
+                path.write_text(fit(train, FEATURES, settings, span, kind == "weighted").text)
+                chose_carma = Svm.load(path).predict(test[FEATURES].to_numpy())
                 metrics[precision][kind] = statistics(test, chose_carma)
                 choices = choices.assign(**{column: np.where(chose_carma, "carma", blas)})
             chosen.append(choices)
-            convergence += [{"precision": precision, **row} for row in _convergence(train, test, settings, span, seed)]
+            curve = [{"precision": precision, **row} for row in _convergence(train, test, settings, span, seed)]
+            convergence += curve
+            metrics[precision]["evidence"] = evidence(its_trials, choices, pd.DataFrame(curve))
         on_planes = peak_gflops(pd.read_parquet(planes)).groupby(["precision", "plane"])
         write_table(
             folder / "planes.parquet", pd.concat(_plane(plane, free, settings, span) for (_, free), plane in on_planes)
