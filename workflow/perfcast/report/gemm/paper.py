@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from perfcast.report.gemm import findings, kernels
+from perfcast.report.gemm import claims, findings, kernels, published
 from perfcast.report.gemm import paper_figures as draw
 from perfcast.report.gemm.kernels import LIBRARY_NAMES
 from perfcast.report.machines import noise
@@ -21,25 +21,6 @@ from perfcast.selection.evaluation import evaluate
 from perfcast.selection.problem import Problem
 from perfcast.tables import read_facts
 
-# As published, in percent. The paper prints loss under best with a minus sign.
-_MACHINES = ("Hopper (paper)", "Emerald (paper)", "Boxboro (paper)")
-_HARDWARE = ((24, 24, "AMD Magny-Cours"), (32, 64, "Intel Xeon X7560"), (40, 80, "Intel Xeon E7-4860"))
-_VARIATION = (8, 5, 11)
-_WEIGHTED = {
-    "accuracy": (86.8, 87.0, 84.6),
-    "vs_carma": (10.8, 10.5, 9.1),
-    "vs_blas": (14.1, 11.7, 25.7),
-    "gain_over_worst": (26.3, 23.4, 36.3),
-    "loss_under_best": (1.4, 1.1, 1.5),
-    "misclassification_error": (13.7, 12.3, 12.7),
-    "correct_gain": (30.4, 26.8, 42.9),
-}
-_UNWEIGHTED = {
-    "vs_carma": (9.7, 10.0, 9.0),
-    "vs_blas": (12.5, 10.7, 25.5),
-    "gain_over_worst": (24.8, 22.4, 36.1),
-    "loss_under_best": (2.5, 1.6, 1.7),
-}
 # Two algorithms hardly differ if the faster one's mean lead is below this. The limit is twice this where neither is
 # ahead overall and the lead can't be predicted, as it is then mostly noise.
 _HARDLY = 0.05
@@ -52,19 +33,19 @@ def _published(value: float) -> Number:
 
 def _tables(machine: str, facts: dict[str, Any], metrics: dict[str, Any], blas: str, prefix: str) -> Iterator[Table]:
     def table(number: str, caption: str, kind: str, columns: dict[str, str]) -> Table:
-        published = _WEIGHTED if kind == "weighted" else _UNWEIGHTED
-        values = {
-            title: [percent(metrics[kind][key]), *map(_published, published[key])] for key, title in columns.items()
-        }
+        theirs = published.WEIGHTED if kind == "weighted" else published.UNWEIGHTED
+        values = {title: [percent(metrics[kind][key]), *map(_published, theirs[key])] for key, title in columns.items()}
         return Table(
             f"{prefix}-table-{number}", f"Table {number}. {caption}", pd.DataFrame({"Machine": names, **values})
         )
 
-    names, here = [machine, *_MACHINES], facts["machine"]
+    names, here = [machine, *published.MACHINES], facts["machine"]
     threads = facts["set_up"]["algorithms"]["carma"]["threads"]
-    hardware = pd.DataFrame([(here["cores"], threads, here["cpu"]), *_HARDWARE], columns=["Cores", "Threads", "CPU"])
+    hardware = pd.DataFrame(
+        [(here["cores"], threads, here["cpu"]), *published.HARDWARE], columns=["Cores", "Threads", "CPU"]
+    )
     hardware.insert(0, "Machine", names)
-    hardware["Mean coefficient of variation"] = [percent(metrics["variation"]), *map(_published, _VARIATION)]
+    hardware["Mean coefficient of variation"] = [percent(metrics["variation"]), *map(_published, published.VARIATION)]
     yield Table(f"{prefix}-table-I", "Table I. Machines, and how much their trials vary.", hardware)
 
     gains = {
@@ -83,16 +64,27 @@ def _tables(machine: str, facts: dict[str, Any], metrics: dict[str, Any], blas: 
 
 
 def _read(folder: GemmResults, precision: str, name: str) -> pd.DataFrame:
-    path = folder.table(name) if name == "predictions" else folder.paper / f"{name}.parquet"
+    path = folder.table(name) if name in ("timings", "predictions") else folder.paper / f"{name}.parquet"
     return pd.read_parquet(path, filters=[("precision", "==", precision)])
+
+
+def _evidence(folder: GemmResults, precision: str) -> dict[str, Any]:
+    """For a folder from a release that didn't store it."""
+    from perfcast.gemm.evidence import evidence  # scikit-learn takes a second to import
+
+    return evidence(*(_read(folder, precision, name) for name in ("timings", "predictions", "convergence")))
+
+
+def _selection(test: pd.DataFrame, blas: str) -> dict[str, Any]:
+    shapes, speeds = test[["m", "k", "n"]], test[["blas", "carma"]].to_numpy()
+    problem = Problem(shapes, shapes, [blas, "CARMA"], 1 / speeds[None])
+    return evaluate(problem, (test.chosen == "carma").to_numpy(int), 0)
 
 
 def answers(test: pd.DataFrame, blas: str, setting: str, where: str = "") -> tuple[Finding, Answer]:
     """`test` has each test shape's Gflop/s under `blas` and `carma`, and the `chosen` algorithm."""
-    shapes, speeds = test[["m", "k", "n"]], test[["blas", "carma"]].to_numpy()
-    problem = Problem(shapes, shapes, [blas, "CARMA"], 1 / speeds[None])
-    metrics = evaluate(problem, (test.chosen == "carma").to_numpy(int), 0)
-    differences = np.diff(np.log(speeds))
+    metrics = _selection(test, blas)
+    differences = np.diff(np.log(test[["blas", "carma"]].to_numpy()))
     lead, is_even = np.expm1(np.abs(differences).mean()), abs(differences.mean()) < _HARDLY
     if are_alike := lead < (2 * _HARDLY if is_even and not metrics["worthwhile"] else _HARDLY):
         text = f"{setting}{blas} and CARMA hardly differ: the faster leads by {lead:.1%} on the average test shape."
@@ -100,11 +92,10 @@ def answers(test: pd.DataFrame, blas: str, setting: str, where: str = "") -> tup
         text = f"{setting}the faster of {blas} and CARMA leads by {lead:.1%} on the average test shape."
     text += " " + verdicts.gain(metrics, "Between these two, ")
     if metrics["worthwhile"] and lead >= _HARDLY:  # with little to gain, any selector has little to lose
-        paper = _WEIGHTED["loss_under_best"]
         text += (
             f" The SVM loses {metrics['loss_under_oracle']['value']:.1%} to a perfect choice, where the paper's lost"
         )
-        text += f" {min(paper)}% to {max(paper)}%."
+        text += f" {published.span('loss_under_best')}."
     return findings.pair(metrics, blas, setting, are_alike, where), Answer("The paper's pair", text, is_detail=True)
 
 
@@ -136,7 +127,8 @@ def blocks(folder: GemmResults, on: str, suffix: str) -> Iterator[Block]:
         )
         yield Heading(f"GEMM{on}: {blas} or CARMA, {precision}")
         where = f" in {precision}" * (len(stored["precisions"]) > 1) + on
-        finding, answer = answers(test, blas, kernels.setting(facts, precision, [stored["blas"]]), where)
+        setting = kernels.setting(facts, precision, [stored["blas"]])
+        finding, answer = answers(test, blas, setting, where)
         yield from (replace(finding, caution=noise.caution(folder)), answer)
         used = (metrics["training_shapes"], metrics["test_shapes"], protocol["trials"], protocol["min_seconds"])
         settings = ", ".join(f"{value:g} {name}" for value, name in zip(used, _PAPER_PROTOCOL, strict=True))
@@ -151,5 +143,8 @@ def blocks(folder: GemmResults, on: str, suffix: str) -> Iterator[Block]:
             f" {metrics['gamma']:.3g}. Both algorithms call {facts['set_up']['libraries'][stored['blas']]}."
         )
         prefix = f"gemm-{precision}{suffix}"
+        if "evidence" not in metrics:
+            metrics["evidence"] = _evidence(folder, precision)
+        yield from claims.blocks(metrics, _selection(test, blas), blas, setting, prefix)
         yield from _tables(folder.root.name, facts, metrics, blas, prefix)
         yield from _figures(folder, precision, test, blas, prefix)
