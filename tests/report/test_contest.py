@@ -59,7 +59,7 @@ def test_a_lead_that_one_seed_gives_all_programs_is_no_lead():
 
 
 def verdicts(table, groups, programs):
-    *_, last = (block for block in group_differences.blocks(table, groups, programs) if isinstance(block, Table))
+    *_, last = (block for block in group_differences.blocks(table, groups, programs, ()) if isinstance(block, Table))
     return last.frame.Verdict.tolist()
 
 
@@ -67,16 +67,16 @@ def test_a_verdict_needs_five_programs_a_group_and_not_five_inputs():
     table = scores(lstm=[-1, -1.1, -1.2, -1.1, -1, -3, -3.1, -3.2, -3.1, -3])
     groups = {name: "C" if place < 5 else "Fortran" for place, name in enumerate(table.series)}
     assert verdicts(table, groups, own_programs(table)) == ["C is more predictable"]
-    assert "C against Fortran: C is more" in said(group_differences.blocks(table, groups, own_programs(table)))
+    assert "C against Fortran: C is more" in said(group_differences.blocks(table, groups, own_programs(table), ()))
     fewer = own_programs(table) | {"s1": "s0"}
     assert verdicts(table, groups, fewer) == ["can't tell: a group has fewer than 5 programs"]
-    assert "is more predictable" not in said(group_differences.blocks(table, groups, fewer))
+    assert "is more predictable" not in said(group_differences.blocks(table, groups, fewer, ()))
 
 
 @pytest.mark.parametrize(
     ("fortran", "verdict", "saying"),
     [
-        ([-1, -1.1, -1.2, -1.1, -1], "Yes", "Fortran is more predictable than C, with 95% confidence."),
+        ([-1, -1.1, -1.2, -1.1, -1], "Yes", "Fortran is more predictable than C."),
         ([-1, -2, -3, -4, -5], "Can't tell", "no clear difference"),
         ([-1, -1.1, -1.2, -1.1], "Can't tell", "it takes two groups of 5 programs or more"),
     ],
@@ -84,7 +84,7 @@ def test_a_verdict_needs_five_programs_a_group_and_not_five_inputs():
 def test_the_finding_on_groups(fortran, verdict, saying):
     table = scores(lstm=[-3, -3.1, -3.2, -3.1, -3, *fortran])
     groups = {name: "C" if place < 5 else "Fortran" for place, name in enumerate(table.series)}
-    (found,) = (b for b in group_differences.blocks(table, groups, own_programs(table)) if isinstance(b, Finding))
+    (found,) = (b for b in group_differences.blocks(table, groups, own_programs(table), ()) if isinstance(b, Finding))
     assert (found.verdict, saying in found.text) == (verdict, True)
     assert ("[Fortran | 4 | too few programs]" in said([found])) == (len(fortran) == 4)
 

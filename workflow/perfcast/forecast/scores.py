@@ -12,29 +12,45 @@ from perfcast.tables import write_table
 LIKELIHOODS = "likelihoods.parquet"
 FEWEST_IN_GROUP = 5
 _BATCHES = 10
+_CONFIDENCE = 0.95
 
 
-def interval(values: np.ndarray, batches: int = _BATCHES) -> tuple[float, float, float]:
-    """The mean and its 95% interval, by batch means: long stretches are nearly independent, as windows aren't."""
+def confidence_of_each(count: int) -> float:
+    """By Bonferroni's rule, so that this many intervals hold together with 95% confidence."""
+    return 1 - (1 - _CONFIDENCE) / count
+
+
+def _standard_errors(freedom: float, confidence: float) -> float:
+    return stdtrit(freedom, (1 + confidence) / 2)
+
+
+def interval(
+    values: np.ndarray, batches: int = _BATCHES, confidence: float = _CONFIDENCE
+) -> tuple[float, float, float]:
+    """The mean and its interval, by batch means: long stretches are nearly independent, as windows aren't."""
     if len(values) < 2:
         return values.mean(), np.nan, np.nan
     means = np.array([batch.mean() for batch in np.array_split(values, min(batches, len(values)))])
-    half = stdtrit(len(means) - 1, 0.975) * means.std(ddof=1) / np.sqrt(len(means))
+    half = _standard_errors(len(means) - 1, confidence) * means.std(ddof=1) / np.sqrt(len(means))
     return values.mean(), values.mean() - half, values.mean() + half
 
 
-def _with_welch_interval(value: float, samples: Sequence[np.ndarray]) -> tuple[float, float, float]:
+def _with_welch_interval(
+    value: float, samples: Sequence[np.ndarray], confidence: float = _CONFIDENCE
+) -> tuple[float, float, float]:
     """For a value whose error is the sum of the errors of these samples' means."""
     counts = np.array([len(sample) for sample in samples])
     errors = np.array([sample.var(ddof=1) for sample in samples]) / counts + 1e-100
-    half = stdtrit(errors.sum() ** 2 / (errors**2 / (counts - 1)).sum(), 0.975) * np.sqrt(errors.sum())
+    half = _standard_errors(errors.sum() ** 2 / (errors**2 / (counts - 1)).sum(), confidence) * np.sqrt(errors.sum())
     return value, value - half, value + half
 
 
-def difference(first: np.ndarray, second: np.ndarray) -> tuple[float, float, float]:
-    """Of two groups' means, with Welch's 95% interval."""
+def difference(first: np.ndarray, second: np.ndarray, confidence: float = _CONFIDENCE) -> tuple[float, float, float]:
+    """Of two groups' means, with Welch's interval."""
     gap = first.mean() - second.mean()
-    return _with_welch_interval(gap, [first, second]) if min(len(first), len(second)) > 1 else (gap, np.nan, np.nan)
+    if min(len(first), len(second)) < 2:
+        return gap, np.nan, np.nan
+    return _with_welch_interval(gap, [first, second], confidence)
 
 
 def lead(differences: np.ndarray) -> tuple[float, float, float]:

@@ -98,6 +98,7 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     summaries, scores = read_summaries(folder, study), pd.read_parquet(folder.scores)
     groups = {workload.name: workload.group for workload in study.workloads}
     java = {name: group for name, group in groups.items() if re.search("java(?!script)|jvm", group, re.IGNORECASE)}
+    java_groups = set(java.values())
     others = {name: group for name, group in groups.items() if name not in java}
 
     yield Heading("Cache miss rates")
@@ -122,9 +123,10 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     contested = pd.concat(map(pd.read_parquet, by_seed or first_seed))
     yield from ranking.finding(scores, *contest.in_plain_words(contested, programs))
     yield from contest.blocks(contested, programs)
-    yield from group_differences.blocks(scores, groups, programs)
+    yield from group_differences.blocks(scores, groups, programs, java_groups)
     if study.score_other_series:
-        yield from every_series.blocks(pd.read_parquet(folder.table("scores_by_series")), groups, programs)
+        by_series = pd.read_parquet(folder.table("scores_by_series"))
+        yield from every_series.blocks(by_series, groups, programs, java_groups)
     for number, kind, members in ((3, _OTHERS, others), (4, _JAVA, java)):
         caption = f"Figure {number}. Log-likelihood of {kind}, with 95% intervals."
         yield from predictability.figures(f"cache-figure-{number}", caption, scores, members)

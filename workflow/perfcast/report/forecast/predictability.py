@@ -38,6 +38,10 @@ def wide(scores: pd.DataFrame, cells: pd.Series) -> pd.DataFrame:
     return table.loc[scores.series.unique(), scores.model.unique()].rename_axis(index="Series", columns=None)
 
 
+def best_model(scores: pd.DataFrame) -> str:
+    return scores.groupby("model", sort=False).log_likelihood.mean().idxmax()
+
+
 def _with_intervals(scores: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
     """A row for each series, and their mean with an interval over series."""
     table = wide(scores, scores[columns].apply(lambda row: plus_minus(*row), axis=1))
