@@ -21,6 +21,10 @@ def own_programs(table):
     return {name: name for name in table.series}
 
 
+def contested(table):
+    return list(contest.blocks(table, table, own_programs(table)))
+
+
 @pytest.mark.parametrize(("by_seed", "by_program"), [(0.1, 0.02), (0.01, 0.3), (0, 0)])
 def test_the_leads_interval_holds_the_truth(by_seed, by_program):
     rng = np.random.default_rng(0)
@@ -39,23 +43,25 @@ def test_with_one_seed_it_is_the_paired_t_interval():
 @pytest.mark.parametrize(
     ("mixer", "verdict"),
     [
-        ([-0.7, -1.69, -2.71], "is ahead by 0.30 nats a window (0.28 to 0.32)"),
-        ([-1.3, -2.29, -3.31], "is behind by 0.30 nats a window (0.28 to 0.32)"),
-        ([-0.5, -2.2, -3], "is not clearly ahead or behind, at +0.10"),
+        ([-0.7, -1.69, -2.71], "is ahead of wavenet, at +0.30 nats a window (+0.28 to +0.32)"),
+        ([-1.3, -2.29, -3.31], "is behind wavenet, at -0.30 nats a window (-0.32 to -0.28)"),
+        ([-0.5, -2.2, -3], "is not clearly ahead of or behind wavenet, at +0.10"),
     ],
 )
 def test_the_lead_is_over_the_best_of_the_papers_networks(mixer, verdict):
     table = scores(lstm=[-2, -3, -4], wavenet=[-1, -2, -3], ngram=[0, 0, 0], mixer=mixer, rounded=[-1, -2.1, -2.9])
-    text = said(contest.blocks(table, own_programs(table)))
-    assert f"Against wavenet, the best of the paper's 2 networks here, perfcast's mixer {verdict}" in text
-    assert "Given only the bins that wavenet reads, it is not clearly ahead or behind" in text
+    text = said(contested(table))
+    assert f"which is more than wavenet reads, perfcast's mixer {verdict}" in text
+    assert "Given only the same bins, it is not clearly ahead of or behind wavenet" in text
     assert "3 programs and 1 seed, and another seed may move it" in text
 
 
 def test_a_lead_that_one_seed_gives_all_programs_is_no_lead():
     seeds = [scores(lstm=[-2] * 9, mixer=[-2 + gain] * 9).assign(repeat=n) for n, gain in enumerate([0.5, 0, 0.1])]
-    assert "not clearly ahead" in said(contest.blocks(pd.concat(seeds), own_programs(seeds[0])))
-    assert "can't tell from chance" in said(contest.blocks(seeds[0], dict.fromkeys(seeds[0].series, "one")))
+    assert "not clearly ahead" in said(contested(pd.concat(seeds)))
+    assert "can't tell it from chance" in said(
+        contest.blocks(seeds[0], seeds[0], dict.fromkeys(seeds[0].series, "one"))
+    )
 
 
 def verdicts(table, groups, programs):
@@ -99,7 +105,7 @@ def test_the_finding_on_groups(fortran, verdict, saying):
 )
 def test_the_lead_in_plain_words(mixer, standing, ratio):
     table = scores(lstm=[-2, -3, -4], wavenet=[-1, -2, -3], mixer=mixer, rounded=[-1.5, -2.5, -3.51])
-    (found,) = ranking.finding(table, *contest.in_plain_words(table, own_programs(table)))
+    found, *_ = contested(table)
     assert f"{standing}, the best of the paper's 2 networks here, with each trained only once." in found.text
     assert "Given only the rounded rates that wavenet reads, it is behind it." in found.text
     assert f"the right answer {ratio} the probability that wavenet does" in found.note
@@ -107,9 +113,20 @@ def test_the_lead_in_plain_words(mixer, standing, ratio):
     assert "nats" not in said([found])
 
 
+@pytest.mark.parametrize("variants", [{}, {"rounded": [-2.01, -2.99, -4]}])
+def test_a_lead_from_fuller_input_is_never_given_as_one_on_equal_input(variants):
+    found, detail, table = contested(scores(lstm=[-2, -3, -4], mixer=[-1, -2.01, -2.99], **variants))
+    assert "is ahead of lstm" in found.text
+    assert "That is not on equal input" in found.text
+    assert "With its fuller input, the mixer gives the right answer 2.72 times" in found.note
+    assert ("on equal input 1.00 times" in found.note) == bool(variants)
+    assert "which is more than lstm reads" in detail.text
+    assert [*table.frame["The mixer reads"]] == ["All that it is given", *["Only the same bins"] * len(variants)]
+
+
 def test_models_are_ranked_by_their_error_factors():
     table = scores(uniform=[-5.545] * 2, marginal=[-3, -3], delta=[-1, -3])
-    (found,) = ranking.finding(table, *contest.in_plain_words(table, own_programs(table)))
+    (found,) = contested(table)
     assert "delta has the smallest error factor, 1.22, and marginal is next with 1.72." in found.text
     assert "only by chance" in found.note
     assert not list(ranking.finding(table[table.model != "delta"]))
@@ -140,5 +157,5 @@ def test_seeds_are_averaged_window_by_window_unless_they_are_labelled(tmp_path):
 
 def test_a_clear_lead_over_the_best_network_names_another_over_which_it_is_unclear():
     table = scores(lstm=[-1.3, -2.31, -3.29], wavenet=[-0.5, -3.5, -3.5], mixer=[-1, -2, -3])
-    text, _ = contest.in_plain_words(table, own_programs(table))
+    text = contested(table)[0].text
     assert "is ahead of lstm, the best of the paper's 2 networks here, though not clearly ahead of wavenet" in text

@@ -10,7 +10,7 @@ import pandas as pd
 from perfcast.cache.summary import Summary, summarise
 from perfcast.report.cache import every_series, needs, partitioning, phases
 from perfcast.report.cache import figures as draw
-from perfcast.report.forecast import contest, forecaster, group_differences, predictability, ranking
+from perfcast.report.forecast import contest, forecaster, group_differences, predictability
 from perfcast.report.forecast.rate_figures import rates_over_time
 from perfcast.report.page.blocks import CAVEATS, Answer, Block, Heading, Table
 from perfcast.report.page.numbers import plain, size
@@ -121,8 +121,7 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     by_seed = [folder.table("scores_by_seed")] if "scores_by_seed" in score_tables(study) else []
     first_seed = [folder.scores, *[folder.table("mixer_variants")] * bool(study.mixer_variants)]
     contested = pd.concat(map(pd.read_parquet, by_seed or first_seed))
-    yield from ranking.finding(scores, *contest.in_plain_words(contested, programs))
-    yield from contest.blocks(contested, programs)
+    yield from contest.blocks(scores, contested, programs)
     yield from group_differences.blocks(scores, groups, programs, java_groups)
     if study.score_other_series:
         by_series = pd.read_parquet(folder.table("scores_by_series"))

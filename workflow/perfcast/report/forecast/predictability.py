@@ -19,8 +19,8 @@ from perfcast.report.page.style import pages
 TOPIC = "Predictability"
 _UNINFORMED = ("uniform", "marginal")
 _VARIANTS = {
-    "rounded": "Reading only the bins",
-    "all_series": "With the other five series",
+    "rounded": "Reading only this series' bins",
+    "all_series": "Reading the trace's six series, and nothing else",
     "unseen": "With its program left out of training",
 }
 _GRADES = {1.15: "Easy", 1.6: "Moderate", math.inf: "Hard"}
@@ -155,7 +155,8 @@ def variants(scores: pd.DataFrame) -> Iterator[Block]:
     table = _with_intervals(scores[scores.model != "mixer"], ["gain", "gain_low", "gain_high"]).rename(
         columns=_VARIANTS
     )
-    yield Table("mixer-variants", "Change in the mixer's log-likelihood, in nats a window.", table)
+    caption = "Each variant's log-likelihood less that of the main mixer, in nats a window."
+    yield Table("mixer-variants", caption, table)
 
 
 def variation(runs: pd.DataFrame) -> Iterator[Block]:

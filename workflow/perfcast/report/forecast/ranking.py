@@ -13,7 +13,7 @@ _KINDS = {
     "marginal": "a histogram of the rates",
     "delta": "the last rate, plus a step",
     "ngram": "counts of short patterns",
-    "mixer": "perfcast's own network",
+    "mixer": "perfcast's network, given more input",
     **dict.fromkeys(("lstm", "wavenet", "samplernn"), "a network of Jha et al."),
 }
 
