@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+from scipy.special import fdtri, stdtrit
 
 from perfcast.tables import write_table
 
@@ -35,6 +35,13 @@ def interval(
     return values.mean(), values.mean() - half, values.mean() + half
 
 
+def widened(low: np.ndarray, high: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Series' 95% intervals, as `score` gives them, so that they all hold together with that confidence."""
+    alone, together = (_standard_errors(_BATCHES - 1, confidence_of_each(count)) for count in (1, len(low)))
+    extra = (high - low) / 2 * (together / alone - 1)
+    return low - extra, high + extra
+
+
 def _with_welch_interval(
     value: float, samples: Sequence[np.ndarray], confidence: float = _CONFIDENCE
 ) -> tuple[float, float, float]:
@@ -51,6 +58,15 @@ def difference(first: np.ndarray, second: np.ndarray, confidence: float = _CONFI
     if min(len(first), len(second)) < 2:
         return gap, np.nan, np.nan
     return _with_welch_interval(gap, [first, second], confidence)
+
+
+def spread_ratio(first: np.ndarray, second: np.ndarray) -> tuple[float, float, float]:
+    """Of two groups' standard deviations, with the F distribution's 95% interval, which assumes normal values."""
+    if not (np.ptp(first) and np.ptp(second)):
+        return np.nan, np.nan, np.nan
+    ratio, tail = first.std(ddof=1) / second.std(ddof=1), (1 - _CONFIDENCE) / 2
+    low, high = ratio / np.sqrt(fdtri(len(first) - 1, len(second) - 1, [1 - tail, tail]))
+    return ratio, low, high
 
 
 def lead(differences: np.ndarray) -> tuple[float, float, float]:

@@ -44,7 +44,7 @@ RESULTS_FOLDER = (
         f"{_PAIR}-figure-[1-7].pdf",
         *_selection(_PORTFOLIO, _STUDY),
         *_paged("cache-figure-[1-4]", "cache-miss-ratio", "cache-heat-map"),
-        *("cache-needed.csv", "likelihood-by-group.csv", "group-differences.csv"),
+        *("cache-needed.csv", "cache-claims.csv", "likelihood-by-group.csv", "group-differences.csv"),
         *("mixer-variants.csv", "mixer-lead.csv", "likelihood-by-stream.csv", "run-to-run.csv", "partitioning.csv"),
         *(*_paged("phases"), "phase-functions.csv", "surprise.csv", "traits.csv", "trait-correlations.csv"),
         *(*_PREDICTABILITY, *_FORECASTS, *_RUNS),

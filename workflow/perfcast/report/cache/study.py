@@ -8,7 +8,7 @@ from functools import partial
 import pandas as pd
 
 from perfcast.cache.summary import Summary, summarise
-from perfcast.report.cache import every_series, needs, partitioning, phases
+from perfcast.report.cache import claims, every_series, needs, partitioning, phases
 from perfcast.report.cache import figures as draw
 from perfcast.report.forecast import contest, forecaster, group_differences, predictability
 from perfcast.report.forecast.rate_figures import rates_over_time
@@ -22,11 +22,6 @@ from perfcast.system.progress import Progress
 from perfcast.system.threads import thread_pool
 from perfcast.tables import read_facts
 
-_PUBLISHED = (
-    "The paper gives its likelihoods only as plots, of other programs. It found Fortran more predictable than C, which"
-    " spread widely; the JVM that only compiles the most predictable and HotSpot, which also interprets, the least; and"
-    " all three networks far better than a uniform guess."
-)
 _JAVA, _OTHERS = "the workloads in Java groups", "the workloads outside Java groups"
 _FULL_WINDOWS = 10_000
 _MOST_READERS = 8
@@ -116,8 +111,8 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     yield Heading("Predictability")
     models = {model: folder.model(model) for model in study.forecast.models}
     yield from predictability.blocks(scores, models, "Program", f"The series is {series_text(study)}.")
-    yield _PUBLISHED
     programs = {workload.name: workload.program_name for workload in study.workloads}
+    yield from claims.blocks(scores, groups, programs, java_groups)
     by_seed = [folder.table("scores_by_seed")] if "scores_by_seed" in score_tables(study) else []
     first_seed = [folder.scores, *[folder.table("mixer_variants")] * bool(study.mixer_variants)]
     contested = pd.concat(map(pd.read_parquet, by_seed or first_seed))

@@ -120,7 +120,8 @@ def _statements(judged: list[Comparison]) -> Iterator[str]:
 
 
 def _finding(groups: Mapping[str, pd.Series], judged: list[Comparison], model: str) -> Finding:
-    note = f"The config puts each program in a group, such as its language. These are {model}'s forecasts."
+    note = "The config puts each program in a group, such as its language. Groups are compared by the best model,"
+    note += f" {model}, and another may give another answer."
     if judged:
         text = f"Among the programs traced here, {'; '.join(_statements(judged))}."
         if any(len(scores) < FEWEST_IN_GROUP for scores in groups.values()):
