@@ -205,6 +205,12 @@ def test_of_many_series_the_finding_shows_both_ends_and_the_table_all():
     assert len(table.frame) == 40
 
 
+def test_forecast_prints_its_findings_before_the_scores(in_process, tmp_path):
+    text = in_process("forecast", write_rates(tmp_path / "r.csv"), "-o", "out", "--models", "uniform,delta")
+    assert re.search(r"How predictable .* The unit is the nat.* uniform -5.545 delta -\d.\d{3} The report is", text)
+    assert not re.search(r"\bnats?\b|likelihood", text.partition("Each model's score")[0])
+
+
 def test_the_coverage_that_is_quoted_is_that_of_the_printed_intervals(tmp_path):
     rates = pd.read_csv(write_rates(tmp_path / "r.csv", 300)).miss_rate.round(1).to_numpy()  # few values, many ties
     pd.DataFrame({"miss_rate": rates}).to_csv(tmp_path / "r.csv", index=False)

@@ -73,10 +73,7 @@ def _forecast(options: argparse.Namespace) -> None:
         folder, rates, scores, notes = scored
         blocks = command_page.blocks(folder, rates, output, notes)
         answers = write_page("Predictability of miss rates", blocks, folder / "report.html", folder / "figures")
-    print(f"Mean log-likelihood of a test window, in nats, with each of {len(rates):,} series counting alike:")
-    for model, mean in scores.groupby("model", sort=False).log_likelihood.mean().items():
-        print(f"  {model:<10}{mean:7.3f}")
-    print(f"\n{announce(answers, output)}")
+    print(announce(f"{answers}\n{command_page.scores_text(scores)}", output))
 
 
 def _answer_each_rate(options: argparse.Namespace) -> None:

@@ -12,6 +12,16 @@ from perfcast.report.forecast import forecaster, predictability, ranking, rate_f
 from perfcast.report.machines import set_up
 from perfcast.report.page.blocks import Answer, Block, Heading, shareable
 from perfcast.report.page.style import pages
+from perfcast.report.page.terminal import wrapped
+
+
+def scores_text(scores: pd.DataFrame) -> str:
+    """Each model's score, to follow the findings in the terminal."""
+    count = scores.series.nunique()
+    meaning = predictability.NATS + f" Each of the {count:,} series counts alike." * (count > 1)
+    means = scores.groupby("model", sort=False).log_likelihood.mean()
+    rows = "".join(f"    {model:<10}{mean:7.3f}\n" for model, mean in means.items())
+    return f"Each model's score on the test windows\n{wrapped(meaning)}\n\n{rows}"
 
 
 def blocks(folder: Path, rates: Mapping[str, np.ndarray], place: Path, notes: Sequence[str] = ()) -> Iterator[Block]:

@@ -25,7 +25,7 @@ _VARIANTS = {
 }
 _GRADES = {1.15: "Easy", 1.6: "Moderate", math.inf: "Hard"}
 _UNGRADED = "Can't tell"
-_NATS = (
+NATS = (
     "A model gives a probability to each of 256 ranges, or bins, of the next miss rate. Its score is the"
     " log-likelihood: the mean natural logarithm of the probability that it gave to the right bin. The unit is the"
     " nat, and 0 is perfect."
@@ -72,7 +72,7 @@ def _scores_in_nats(scores: pd.DataFrame) -> Answer:
         for model in dict.fromkeys([*overall.index[1:2], "marginal"])
         if model in overall and model != best
     ]
-    text = f"{_NATS} On the next window's miss rate, {best} scores {highest:.2f} nats a window{over}"
+    text = f"{NATS} On the next window's miss rate, {best} scores {highest:.2f} nats a window{over}"
     text += f", the highest of {len(overall)} models, against {' and '.join(others)}." if others else "."
     return Answer(TOPIC, text, is_detail=True)
 

@@ -11,7 +11,7 @@ _WIDTH = 100
 _WIDEST_COLUMN = 72  # a longer cell pushes the rest of its own row along, and no other
 
 
-def _wrapped(text: str, lead: str = "  ") -> str:
+def wrapped(text: str, lead: str = "  ") -> str:
     return textwrap.fill(text, _WIDTH, initial_indent=lead, subsequent_indent=" " * len(lead), break_on_hyphens=False)
 
 
@@ -25,19 +25,19 @@ def _aligned(exhibit: Exhibit) -> Iterator[str]:
 
 
 def _finding(finding: Finding) -> Iterator[str]:
-    yield _wrapped(f"{finding.question} {finding.verdict}." if finding.verdict else finding.question)
-    yield _wrapped(finding.text)
+    yield wrapped(f"{finding.question} {finding.verdict}." if finding.verdict else finding.question)
+    yield wrapped(finding.text)
     if finding.caution:
-        yield _wrapped(finding.caution)
+        yield wrapped(finding.caution)
     if finding.exhibit:
         yield from ("", *_aligned(finding.exhibit), "")
     if finding.note:
-        yield _wrapped(finding.note)
+        yield wrapped(finding.note)
 
 
 def _answer(answer: Answer) -> Iterator[str]:
-    yield _wrapped(answer.text)
-    yield from (_wrapped(item, "  - ") for item in answer.items)
+    yield wrapped(answer.text)
+    yield from (wrapped(item, "  - ") for item in answer.items)
     yield from (f"      {line}" for line in (answer.terminal_code or answer.code).splitlines())
 
 
