@@ -56,6 +56,7 @@ def test_surprise_that_was_put_at_the_changes_is_found_there(compiled, tmp_path)
     split = pd.read_parquet(folder.table("surprise")).set_index("model").loc["ngram"]
     assert (split.window_share, split.at_changes, split.within_phases) == pytest.approx((0.3, 8, 1))
     assert "Harder to forecast at changes: two (77.4% of the surprise, in 30.0% of the windows)" in answers
+    assert "What makes a program predictable? This run can't tell which traits" in answers
     assert pd.read_parquet(folder.table("traits")).phase_windows[0] == pytest.approx(10, abs=0.5)
     assert "second in &lt;b&gt;" in html
 

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from perfcast.phases.surprise import at_changes, split_surprise
-from perfcast.report.cache.phases import surprise_blocks
+from perfcast.report.cache.phase_finding import finding
+from perfcast.report.cache.surprise import surprise_blocks
 
 
 def made_up(rng, excess, windows=400):
@@ -53,3 +54,17 @@ def test_the_report_claims_only_what_the_windows_show(is_at_change, nats, phases
     answer, table = surprise_blocks(pd.DataFrame([split]).assign(series="w", phases=phases), "ngram")
     assert said in " ".join([answer.text, *answer.items])
     assert "nan" not in " ".join(map(str, table.frame.fillna("").iloc[0]))
+
+
+def test_the_finding_counts_only_the_workloads_that_can_be_judged():
+    tenth, few = np.arange(200) % 10 == 0, np.arange(200) < 3
+    cases = [(tenth, 9), (tenth, 5), (tenth, 0.5), (tenth, 1), (few, 50)]
+    splits = pd.DataFrame(split_surprise(at, np.where(at, -nats, -1.0)) for at, nats in cases).assign(phases=2)
+    too_few = pd.DataFrame(
+        {"trait": ["miss_ratio"], "programs": 5, "correlation": np.nan, "low": np.nan, "high": np.nan}
+    )
+    found = finding(splits, too_few, "ngram")
+    assert "Of 4 workloads with enough changes" in found.text
+    assert found.text.endswith("harder to forecast than the rest in 2, and easier in 1.")
+    assert sum(row.cells[1].value for row in found.exhibit.rows) == 5
+    assert "harder" not in finding(splits[4:], too_few, "ngram").text

@@ -6,7 +6,8 @@ import pytest
 
 from perfcast.phases.correlation import FEWEST_PROGRAMS, correlations, rank_correlation
 from perfcast.phases.traits import TRAITS, curve_slope, functions_in_a_window, periodicity, phase_windows
-from perfcast.report.cache.phases import trait_blocks
+from perfcast.report.cache.phase_finding import finding
+from perfcast.report.cache.traits import trait_blocks
 
 
 def noise(rng, programs):
@@ -62,6 +63,19 @@ def test_a_true_relation_is_found_with_its_direction():
     found = correlations(workloads, TRAITS).iloc[0]
     assert (found.correlation, found.low) == pytest.approx((-1, -1))
     assert -0.6 < found.high < 0
+
+
+def test_the_finding_names_only_the_traits_that_are_clearly_related():
+    def found(table):
+        return finding(pd.DataFrame(), correlations(table, TRAITS), "ngram")
+
+    workloads = noise(np.random.default_rng(0), FEWEST_PROGRAMS)
+    assert "none of 6 traits clearly goes with predictable miss rates" in found(workloads).text
+    assert "takes 7 programs and it has 6" in found(workloads[1:]).text
+    workloads["code_bytes"] = -workloads.log_likelihood
+    assert 'tend to have lower values of "Code footprint", though that shows no cause.' in found(workloads).text
+    assert not found(workloads).caution
+    assert "seed" in found(workloads.assign(phase_windows=workloads.log_likelihood)).caution
 
 
 def test_a_programs_workloads_count_once():
