@@ -92,6 +92,7 @@ def test_without_the_papers_networks_the_best_model_judges():
     frame, caption = table(marginal=moved(REVERSED, -1), ngram=AS_PUBLISHED)
     assert caption.endswith("by ngram, the best model, as none of theirs was fitted.")
     assert frame.Verdict.tolist() == [*[HOLDS] * 7, UNKNOWN]
+    assert not list(claims.blocks(*study(uniform=ALIKE)))
 
 
 def test_the_interval_of_a_ratio_of_spreads_holds_the_truth():

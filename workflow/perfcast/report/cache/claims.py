@@ -65,6 +65,8 @@ def blocks(
     means, best = program_means(scores, programs), best_model(scores)
     network = best_network(means)
     judge = network or best
+    if judge == "uniform":  # its scores differ only by rounding
+        return
     checks = {model: Checks(scores, groups, programs, java, model) for model in {judge, best}}
     rows = []
     for claim in _CLAIMS:
@@ -75,8 +77,7 @@ def blocks(
     which = describe_best(len(papers_networks(means))) if network else "the best model, as none of theirs was fitted"
     caption = f"The claims of Jha et al., judged by {judge}, {which}."
     if judge != best:
-        caption += (
-            f" Elsewhere groups are compared by {best}, the best of all models, so figures and verdicts may differ."
-        )
+        caption += f" Elsewhere groups are compared by {best}, the best of all models, and each program is"
+        caption += " graded by its own best, so figures and verdicts may differ."
     yield Table("cache-claims", caption, pd.DataFrame(rows, columns=["Claim", "The paper", "Here", "Verdict"]))
     yield from _RULES
