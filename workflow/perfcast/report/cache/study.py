@@ -8,9 +8,9 @@ from functools import partial
 import pandas as pd
 
 from perfcast.cache.summary import Summary, summarise
-from perfcast.report.cache import every_series, needs, partitioning, phases
+from perfcast.report.cache import claims, every_series, needs, partitioning, phases
 from perfcast.report.cache import figures as draw
-from perfcast.report.forecast import contest, forecaster, group_differences, predictability, ranking
+from perfcast.report.forecast import contest, forecaster, group_differences, predictability
 from perfcast.report.forecast.rate_figures import rates_over_time
 from perfcast.report.page.blocks import CAVEATS, Answer, Block, Heading, Table
 from perfcast.report.page.numbers import plain, size
@@ -22,11 +22,6 @@ from perfcast.system.progress import Progress
 from perfcast.system.threads import thread_pool
 from perfcast.tables import read_facts
 
-_PUBLISHED = (
-    "The paper gives its likelihoods only as plots, of other programs. It found Fortran more predictable than C, which"
-    " spread widely; the JVM that only compiles the most predictable and HotSpot, which also interprets, the least; and"
-    " all three networks far better than a uniform guess."
-)
 _JAVA, _OTHERS = "the workloads in Java groups", "the workloads outside Java groups"
 _FULL_WINDOWS = 10_000
 _MOST_READERS = 8
@@ -98,6 +93,7 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     summaries, scores = read_summaries(folder, study), pd.read_parquet(folder.scores)
     groups = {workload.name: workload.group for workload in study.workloads}
     java = {name: group for name, group in groups.items() if re.search("java(?!script)|jvm", group, re.IGNORECASE)}
+    java_groups = set(java.values())
     others = {name: group for name, group in groups.items() if name not in java}
 
     yield Heading("Cache miss rates")
@@ -115,16 +111,16 @@ def blocks(folder: CacheResults, study: CacheStudy) -> Iterator[Block]:
     yield Heading("Predictability")
     models = {model: folder.model(model) for model in study.forecast.models}
     yield from predictability.blocks(scores, models, "Program", f"The series is {series_text(study)}.")
-    yield _PUBLISHED
     programs = {workload.name: workload.program_name for workload in study.workloads}
+    yield from claims.blocks(scores, groups, programs, java_groups)
     by_seed = [folder.table("scores_by_seed")] if "scores_by_seed" in score_tables(study) else []
     first_seed = [folder.scores, *[folder.table("mixer_variants")] * bool(study.mixer_variants)]
     contested = pd.concat(map(pd.read_parquet, by_seed or first_seed))
-    yield from ranking.finding(scores, *contest.in_plain_words(contested, programs))
-    yield from contest.blocks(contested, programs)
-    yield from group_differences.blocks(scores, groups, programs)
+    yield from contest.blocks(scores, contested, programs)
+    yield from group_differences.blocks(scores, groups, programs, java_groups)
     if study.score_other_series:
-        yield from every_series.blocks(pd.read_parquet(folder.table("scores_by_series")), groups, programs)
+        by_series = pd.read_parquet(folder.table("scores_by_series"))
+        yield from every_series.blocks(by_series, groups, programs, java_groups)
     for number, kind, members in ((3, _OTHERS, others), (4, _JAVA, java)):
         caption = f"Figure {number}. Log-likelihood of {kind}, with 95% intervals."
         yield from predictability.figures(f"cache-figure-{number}", caption, scores, members)

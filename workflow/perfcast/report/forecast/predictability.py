@@ -19,13 +19,13 @@ from perfcast.report.page.style import pages
 TOPIC = "Predictability"
 _UNINFORMED = ("uniform", "marginal")
 _VARIANTS = {
-    "rounded": "Reading only the bins",
-    "all_series": "With the other five series",
+    "rounded": "Reading only this series' bins",
+    "all_series": "Reading the trace's six series, and nothing else",
     "unseen": "With its program left out of training",
 }
 _GRADES = {1.15: "Easy", 1.6: "Moderate", math.inf: "Hard"}
 _UNGRADED = "Can't tell"
-_NATS = (
+NATS = (
     "A model gives a probability to each of 256 ranges, or bins, of the next miss rate. Its score is the"
     " log-likelihood: the mean natural logarithm of the probability that it gave to the right bin. The unit is the"
     " nat, and 0 is perfect."
@@ -36,6 +36,10 @@ def wide(scores: pd.DataFrame, cells: pd.Series) -> pd.DataFrame:
     """A row for each series and a column for each model."""
     table = scores.assign(cell=cells).pivot(index="series", columns="model", values="cell")
     return table.loc[scores.series.unique(), scores.model.unique()].rename_axis(index="Series", columns=None)
+
+
+def best_model(scores: pd.DataFrame) -> str:
+    return scores.groupby("model", sort=False).log_likelihood.mean().idxmax()
 
 
 def _with_intervals(scores: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
@@ -68,7 +72,7 @@ def _scores_in_nats(scores: pd.DataFrame) -> Answer:
         for model in dict.fromkeys([*overall.index[1:2], "marginal"])
         if model in overall and model != best
     ]
-    text = f"{_NATS} On the next window's miss rate, {best} scores {highest:.2f} nats a window{over}"
+    text = f"{NATS} On the next window's miss rate, {best} scores {highest:.2f} nats a window{over}"
     text += f", the highest of {len(overall)} models, against {' and '.join(others)}." if others else "."
     return Answer(TOPIC, text, is_detail=True)
 
@@ -151,7 +155,8 @@ def variants(scores: pd.DataFrame) -> Iterator[Block]:
     table = _with_intervals(scores[scores.model != "mixer"], ["gain", "gain_low", "gain_high"]).rename(
         columns=_VARIANTS
     )
-    yield Table("mixer-variants", "Change in the mixer's log-likelihood, in nats a window.", table)
+    caption = "Each variant's log-likelihood less that of the main mixer, in nats a window."
+    yield Table("mixer-variants", caption, table)
 
 
 def variation(runs: pd.DataFrame) -> Iterator[Block]:
