@@ -15,11 +15,12 @@ from perfcast.gemm.shapes import Shapes
 from perfcast.gemm.svm_settings import SvmSettings
 from perfcast.report.gemm import paper as report
 from perfcast.report.gemm import sentences
-from perfcast.report.gemm.claims import FAILS, HOLDS, UNCLEAR, few_shapes
+from perfcast.report.gemm.claims import few_shapes
 from perfcast.report.page.blocks import CAVEATS, Answer, Table
 from perfcast.results.paths import GemmResults, Results
 from perfcast.tables import read_facts, write_table
 
+HOLDS, FAILS, UNCLEAR = "holds", "doesn't hold", "can't tell here"
 SHAPES = Shapes(smallest=64, largest=4096, grid=7, test=400, plane_grid=2, plane_test=0)
 FLAT_CURVE = pd.DataFrame({"training_shapes": [1, 2], "accuracy": 0.5})
 

@@ -102,7 +102,7 @@ class _Search:
             children = range(self.losses.shape[1])
         through = np.column_stack([self.row_losses(child, rows) for child in children])
         if not (split := self.splits.best(rows, through, is_variance=False, slack=slack)):
-            return self.improved(children[through.sum(axis=0).argmin()], rows, slack)
+            return self.improved(children[int(through.sum(axis=0).argmin())], rows, slack)
         is_low = self.splits.is_low(split, rows)
         low, high = (children[through[side].sum(axis=0).argmin()] for side in (is_low, ~is_low))
         if low == high:

@@ -52,7 +52,7 @@ class Bootstrap:
     def __init__(self, columns: Means, mistaken: Means, design: Design, seed: int) -> None:
         rng, count = np.random.default_rng(seed), len(next(iter(columns.values())))
         groups = np.arange(count) if design.groups is None else np.unique(design.groups, return_inverse=True)[1]
-        self._count = min(groups.max() + 1, _MOST_GROUPS)
+        self._count = min(int(groups.max()) + 1, _MOST_GROUPS)
         groups = rng.permutation(groups.max() + 1)[groups] % self._count
         self._concentration = 1 / design.inflation
         weights = rng.gamma(self._concentration, size=(_RESAMPLES, self._count))

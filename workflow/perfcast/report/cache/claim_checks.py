@@ -5,7 +5,6 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from enum import StrEnum
 from typing import NamedTuple
 
 import pandas as pd
@@ -16,15 +15,10 @@ from perfcast.forecast.settings import PAPERS_NETWORKS
 from perfcast.report.forecast.contest import papers_networks, program_means
 from perfcast.report.forecast.error_factor import factor
 from perfcast.report.forecast.group_differences import Comparison, by_group, by_program, comparisons
+from perfcast.report.page.claims import Verdict
 
 MODES = ("compiled", "interpreted", "mixed")  # from the most predictable, as the JVMs that they stand in for were
 FAR = 2  # times the probability that a uniform guess gives
-
-
-class Verdict(StrEnum):
-    HOLDS = "holds"
-    FAILS = "doesn't hold"
-    UNKNOWN = "can't tell here"
 
 
 class Outcome(NamedTuple):
@@ -38,9 +32,7 @@ class LackingError(Exception):
 
 def _all_above(intervals: Iterable[tuple[float, float]], mark: float) -> Verdict:
     lows, highs = zip(*intervals, strict=True)
-    if any(high < mark for high in highs):
-        return Verdict.FAILS
-    return Verdict.HOLDS if all(low > mark for low in lows) else Verdict.UNKNOWN
+    return Verdict.of(all(low > mark for low in lows), any(high < mark for high in highs))
 
 
 def _require_enough(count: int, holder: str) -> None:

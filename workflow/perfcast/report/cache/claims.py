@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from perfcast.report.cache.claim_checks import FAR, Checks, LackingError, Outcome, Verdict
+from perfcast.report.cache.claim_checks import FAR, Checks, LackingError, Outcome
 from perfcast.report.forecast.contest import best_network, describe_best, papers_networks, program_means
 from perfcast.report.forecast.predictability import best_model
-from perfcast.report.page.blocks import Block, Table
+from perfcast.report.page.blocks import Block
+from perfcast.report.page.claims import Claim, Verdict, claims_table
 
 
 class _Claim(NamedTuple):
@@ -73,11 +74,11 @@ def blocks(
         (here, verdict), by_best = _outcome(claim, checks[judge]), _outcome(claim, checks[best])
         if by_best.verdict != verdict:
             here += f' By {best}, the verdict would be "{by_best.verdict}".'
-        rows.append((claim.text, claim.theirs, here, verdict))
+        rows.append(Claim(claim.text, claim.theirs, here, verdict))
     which = describe_best(len(papers_networks(means))) if network else "the best model, as none of theirs was fitted"
     caption = f"The claims of Jha et al., judged by {judge}, {which}."
     if judge != best:
         caption += f" Elsewhere groups are compared by {best}, the best of all models, and each program is"
         caption += " graded by its own best, so figures and verdicts may differ."
-    yield Table("cache-claims", caption, pd.DataFrame(rows, columns=["Claim", "The paper", "Here", "Verdict"]))
+    yield claims_table("cache-claims", caption, rows)
     yield from _RULES

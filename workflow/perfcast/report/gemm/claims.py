@@ -2,17 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
-
-import pandas as pd
+from typing import Any
 
 from perfcast.gemm.levelling import LEVEL
 from perfcast.report.gemm import published, sentences
-from perfcast.report.page.blocks import CAVEATS, Answer, Block, Table
+from perfcast.report.page.blocks import CAVEATS, Answer, Block
+from perfcast.report.page.claims import Claim, Verdict, claims_table
 from perfcast.report.page.numbers import interval, percent
 from perfcast.selection.evaluation import Estimate
 
-HOLDS, FAILS, UNCLEAR = "holds", "doesn't hold", "can't tell here"
 _WORTHWHILE_GAIN = 0.01
 _FAIR_SHARE = 0.25  # of shapes, for an algorithm that isn't dominated
 _TOO_FEW = "Too few test shapes"
@@ -28,23 +26,12 @@ _RULES = (
 type Metrics = Mapping[str, Any]
 
 
-class Claim(NamedTuple):
-    text: str
-    theirs: str
-    ours: str
-    verdict: str
+def _above(estimate: Estimate, bar: float) -> Verdict:
+    return Verdict.of(estimate["low"] > bar, estimate["high"] < bar) if estimate else Verdict.UNKNOWN
 
 
-def _verdict(holds: bool, fails: bool) -> str:
-    return HOLDS if holds else FAILS if fails else UNCLEAR
-
-
-def _above(estimate: Estimate, bar: float) -> str:
-    return _verdict(estimate["low"] > bar, estimate["high"] < bar) if estimate else UNCLEAR
-
-
-def _below(estimate: Estimate, bar: float) -> str:
-    return _verdict(estimate["high"] < bar, estimate["low"] > bar) if estimate else UNCLEAR
+def _below(estimate: Estimate, bar: float) -> Verdict:
+    return Verdict.of(estimate["high"] < bar, estimate["low"] > bar) if estimate else Verdict.UNKNOWN
 
 
 def _shown(estimate: Estimate, what: str = "") -> str:
@@ -53,9 +40,9 @@ def _shown(estimate: Estimate, what: str = "") -> str:
 
 def _only_if(is_telling: bool, reason: str, claim: Claim) -> Claim:
     """A bar that is met for a trivial reason confirms nothing."""
-    if is_telling or claim.verdict != HOLDS:
+    if is_telling or claim.verdict != Verdict.HOLDS:
         return claim
-    return claim._replace(ours=f"{claim.ours}, but {reason}", verdict=UNCLEAR)
+    return claim._replace(ours=f"{claim.ours}, but {reason}", verdict=Verdict.UNKNOWN)
 
 
 def _gains(found: Metrics, selection: Metrics, blas: str) -> Iterator[Claim]:
@@ -103,7 +90,7 @@ def _weighting(found: Metrics) -> Claim:
         "The weighted SVM comes closer to a perfect choice than the unweighted one",
         f"{min(theirs):+.1f} to {max(theirs):+.1f} percentage points",
         ours if found["disagreements"] else "They choose alike on every test shape",
-        _verdict(found["verdict"] == "better", found["verdict"] == "worse"),
+        Verdict.of(found["verdict"] == "better", found["verdict"] == "worse"),
     )
 
 
@@ -120,7 +107,7 @@ def few_shapes(metrics: Metrics) -> Claim:
         f"Accuracy levels off by {most} training shapes",
         f"{fewest} to {most} of 1,000",
         ours,
-        _verdict(is_level and needed <= most, needed is not None and needed > 2 * most),
+        Verdict.of(is_level and needed <= most, needed is not None and needed > 2 * most),
     )
 
 
@@ -186,7 +173,7 @@ def _largest_gap(gap: Metrics, blas: str) -> Claim:
         f"On some shape CARMA is {published.LARGEST_GAP}x as fast as {blas}",
         f"{published.LARGEST_GAP}x, on one machine of three",
         f"{confirmed:.2f}x on trials that didn't pick the shape, and {ours}" if confirmed else ours,
-        _verdict(min(confirmed or 0, greatest) >= published.LARGEST_GAP, greatest < published.LARGEST_GAP),
+        Verdict.of(min(confirmed or 0, greatest) >= published.LARGEST_GAP, greatest < published.LARGEST_GAP),
     )
 
 
@@ -205,7 +192,7 @@ def claims(metrics: Metrics, selection: Metrics, blas: str) -> list[Claim]:
             "The winners differ between machines",
             "Seen in plots",
             "This table is of one machine. A report on several scores each one's selector on the others",
-            UNCLEAR,
+            Verdict.UNKNOWN,
         ),
     ]
 
@@ -213,7 +200,7 @@ def claims(metrics: Metrics, selection: Metrics, blas: str) -> list[Claim]:
 def blocks(metrics: Metrics, selection: Metrics, blas: str, setting: str, prefix: str) -> Iterator[Block]:
     rows = claims(metrics, selection, blas)
     counts = Counter(row.verdict for row in rows)
-    tally = ", ".join(f'"{verdict}" for {counts[verdict]}' for verdict in (HOLDS, FAILS, UNCLEAR))
+    tally = ", ".join(f'"{verdict}" for {counts[verdict]}' for verdict in Verdict)
     answers = [
         sentences.largest_gap(metrics["evidence"]["largest_gap"], blas, setting),
         sentences.levelling(metrics),
@@ -225,5 +212,4 @@ def blocks(metrics: Metrics, selection: Metrics, blas: str, setting: str, prefix
         text = f"{blas} and CARMA had one trial a shape, so their timing noise is unknown. Noise lowers the SVM's"
         yield Answer(CAVEATS, f"{text} accuracy, and raises its loss and the largest gap.")
     yield _RULES
-    table = pd.DataFrame(rows, columns=["Claim", "Theirs", "Ours", "Verdict"])
-    yield Table(f"{prefix}-claims", f"{setting}which of the paper's claims hold?", table)
+    yield claims_table(f"{prefix}-claims", f"{setting}which of the paper's claims hold?", rows)
