@@ -13,7 +13,7 @@ from perfcast.errors import PerfcastError
 from perfcast.forecast.forecast import forecast
 from perfcast.forecast.predict import predict
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
-from perfcast.forecast.sources import read_rates
+from source_rates import read_rates
 
 RATES = [0.1 if window % 8 < 4 else 0.25 for window in range(60)]
 TINY = {"models": "marginal,mixer", "horizon": 4, "mixer": {"width": 4, "steps": 2, "validate_every": 1, "batch": 2}}

@@ -11,7 +11,7 @@ from perfcast.forecast.forecast import forecast
 from perfcast.forecast.forecaster import Forecaster
 from perfcast.forecast.series import bin_rates, to_bins
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
-from perfcast.forecast.sources import read_rates
+from source_rates import read_rates
 
 SMALL = {"width": 16, "steps": 100, "validate_every": 50, "batch": 8}
 LEVELS = np.array([60, 110, 150, 200])
@@ -95,6 +95,14 @@ def test_predict_from_a_file_and_from_standard_input(chain, perfcast, tmp_path):
     live = pd.read_csv(io.StringIO(perfcast("predict", chain[0], "-", "--horizon", 2, input=lines).stdout))
     assert (at_end.window.tolist(), len(live)) == ([40, 41], 80)
     pd.testing.assert_frame_equal(at_end.drop(columns="series"), live.tail(2).reset_index(drop=True))
+
+
+def test_a_forecaster_of_version_1_forecasts_as_that_release_did(version_1):
+    rates = 10 ** (np.tile([-1, -3, -2.5, -2, -3.5, -1.5, -2.2], 90) + np.sin(np.arange(630.0) ** 2) / 20)
+    stream = Forecaster.load(version_1 / "cache/forecaster").stream(rates)
+    for horizon, released in {1: (185.3299, 0.093288), 4: (165.7124, 0.092902)}.items():
+        bins = stream.distribution(horizon)
+        assert (bins.bin @ bins.probability, bins.probability.max()) == pytest.approx(released, rel=1e-4)
 
 
 def test_a_constant_series_works(tmp_path):

@@ -26,7 +26,7 @@ def untrained(model, traces, **changes):
 
 def alone(network, series, trace, part):
     """Each window's log-likelihood, from one pass over the series."""
-    windows = lanes.stream(network, [series], part, trace)
+    (windows,) = lanes.streams(network, [series], [part], trace)
     rows = windows.padded(torch.arange(len(series.bins)), 0, -len(series.bins) % network.stride)
     return network.log_likelihoods(windows.columns, rows[None], None)[0][0, : len(series.bins)].detach()
 
@@ -36,7 +36,7 @@ def test_in_training_wavenet_sees_each_lag_as_a_test_would(lane_count, unroll):
     """Its reach is longer than any stretch, and spans the held-out windows."""
     all_series, network, seen = noise(700, 90, 400), untrained("wavenet", 3, largest_dilation=32), []
     expected = torch.cat([alone(network, series, trace, TRAIN) for trace, series in enumerate(all_series)])
-    windows, score = lanes.stream(network, all_series, TRAIN), network.log_likelihoods
+    windows, score = lanes.streams(network, all_series, [TRAIN])[0], network.log_likelihoods
 
     def noting(columns, rows, state):
         scores, is_scored, state = score(columns, rows, state)
@@ -58,7 +58,7 @@ def test_a_lane_forgets_one_series_before_it_reads_the_next(model):
     first, second = noise(60, 60)
     network, found = untrained(model, 2), []
     for before in (first, second):
-        windows = lanes.stream(network, [before, second], TRAIN)
+        (windows,) = lanes.streams(network, [before, second], [TRAIN])
         windows.columns["target"][:60] = UNSCORED
         torch.manual_seed(0)
         found.append([float(score.detach()) for score in islice(lanes.training_scores(network, windows, 3, 8), 30)])
@@ -71,7 +71,7 @@ def test_validating_in_pieces_equals_reading_each_series_whole(model, changes):
     expected = [
         alone(network, series, trace, VALIDATION)[series.parts == VALIDATION] for trace, series in enumerate(all_series)
     ]
-    found = lanes.read(network, lanes.stream(network, all_series, VALIDATION))
+    found = lanes.read(network, lanes.streams(network, all_series, [TRAIN, VALIDATION])[1])
     np.testing.assert_allclose(found, torch.cat(expected), atol=1e-6)
 
 

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from perfcast.forecast import baselines, lanes, training_loop
-from perfcast.forecast.matching import Matcher
 from perfcast.forecast.networks import network_class
 from perfcast.forecast.series import BINS, TEST, Series, deal
 from perfcast.forecast.settings import ForecastSettings, Split
@@ -111,10 +110,7 @@ def test_baselines_on_series_with_known_answers():
 def test_a_mixer_for_many_horizons_is_blind_to_test_windows_too():
     series = cycle(400)
     other = replace(series, bins=np.where(series.parts == TEST, 0, series.bins))
-    first, second = (
-        trained("mixer", replace(version, others=(version,)), steps=6, horizon=32, series_count=2).state_dict()
-        for version in (series, other)
-    )
+    first, second = (trained("mixer", version, steps=6, horizon=32).state_dict() for version in (series, other))
     assert all(torch.equal(first[name], second[name]) for name in first)
 
 
@@ -138,10 +134,3 @@ def test_an_interrupted_training_resumes_to_the_same_weights(model, tmp_path, mo
     assert resumed_curve.equals(curve)
     assert all(map(torch.equal, resumed.parameters(), expected.parameters(), strict=True))
     assert not resume.exists()
-
-
-def test_the_match_model_finds_a_long_period():
-    period = np.random.default_rng(0).integers(BINS, size=700)
-    matches = Matcher(1).read(np.tile(period, 3)[:, None])
-    nearest = matches.distances[-1, :, 3].argmin()
-    assert matches.lags[-1, nearest] in (700, 1400)

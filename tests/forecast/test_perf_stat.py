@@ -13,7 +13,7 @@ import pytest
 from perfcast.errors import PerfcastError
 from perfcast.forecast import perf_events, perf_lines
 from perfcast.forecast.settings import SeriesSettings
-from perfcast.forecast.sources import read_rates
+from source_rates import read_rates
 
 RECORDED = Path(__file__).with_name("perf_output")
 PAIR = ("cache-misses", "cache-references")

@@ -19,7 +19,7 @@ from perfcast.forecast.perf_events import Pair
 from perfcast.forecast.scores import LIKELIHOODS, score
 from perfcast.forecast.series import MIN_WINDOWS, Series
 from perfcast.forecast.settings import MODELS, NETWORKS, ForecastSettings, SeriesSettings
-from perfcast.forecast.sources import print_note, read_rates
+from perfcast.forecast.sources import print_note, read_sources
 from perfcast.forecast.times import times_of
 from perfcast.output.folders import Contents, whole_folder
 from perfcast.system import machine
@@ -87,11 +87,16 @@ def forecasting(
         whole_folder(output, _contents(settings.models).including(*further_files), sources) as folder,
     ):
         notes: list[str] = []
-        read = read_rates(sources, which, events, MIN_WINDOWS, notes.append)
+        read = read_sources(sources, which, events, MIN_WINDOWS, notes.append, "mixer" in settings.models)
         for note in notes:
             print_note(note)
-        rates = {name: values.to_numpy() for name, values in read.items()}
-        all_series = [Series.from_rates(name, rates[name], settings.split, times_of(read[name])) for name in read]
+        if any(source.context for source in read.values()):
+            notes.append("Of a miss table, the mixer also reads other caches' misses and any record of which code ran")
+        rates = {name: source.rates.to_numpy() for name, source in read.items()}
+        all_series = [
+            Series.from_rates(name, rates[name], settings.split, times_of(source.rates), source.context)
+            for name, source in read.items()
+        ]
         yield Scored(folder, rates, _fit_all(all_series, settings, seed, folder, checkpoints), notes)
 
 

@@ -10,10 +10,11 @@ from numpy.typing import ArrayLike
 
 from perfcast.errors import PerfcastError
 from perfcast.forecast import network_files
+from perfcast.forecast.evidence import LOOKED_BACK_AT, Reader
 from perfcast.forecast.matching import MAX_LAG
-from perfcast.forecast.networks.mixer import Mixer, Mixture, Reader
+from perfcast.forecast.networks.mixer import Mixer, Mixture
 from perfcast.forecast.networks.network import State
-from perfcast.forecast.series import BINS, UNKNOWN, bin_rates, to_levels
+from perfcast.forecast.series import BINS, UNKNOWN, Context, bin_rates, to_levels
 from perfcast.forecast.settings import MixerSettings
 
 _STRETCH = 2048
@@ -32,17 +33,20 @@ def quantile_bins(mixture: Mixture, shares: Sequence[float]) -> np.ndarray:
 class Stream:
     """Reads one series as it arrives, in constant memory, and forecasts from what it has read."""
 
-    def __init__(self, network: Mixer) -> None:
-        self._network, self._reader = network, Reader(1)
+    def __init__(self, network: Mixer, context: Context | None = None) -> None:
+        """A `context` must have a row for each window that will be read."""
+        self._network, self._context = network, context
+        before_start = context.at(slice(1)) if context else Context.none(1)
+        self._reader = Reader(network.picks, before_start)
         self._columns: dict[str, torch.Tensor] = {}
         self._state: State | None = None
         self.windows = 0
-        self._advance(np.array([UNKNOWN]))
+        self._advance(np.array([UNKNOWN]), before_start)
 
     @torch.no_grad()
-    def _advance(self, levels: np.ndarray) -> None:
-        new = {name: torch.as_tensor(values) for name, values in self._reader.read(levels[:, None]).items()}
-        for name in ("previous", "last"):  # candidates look back at these
+    def _advance(self, levels: np.ndarray, context: Context) -> None:
+        new = {name: torch.as_tensor(values) for name, values in self._reader.read(levels, context).items()}
+        for name in LOOKED_BACK_AT:
             new[name] = torch.cat([self._columns.get(name, new[name][:0])[-2 * MAX_LAG :], new[name]])
         self._columns, self._rows = new, torch.arange(-len(levels), 0)
         summary, self._state = self._network.summarise(new, self._rows[None], self._state)
@@ -50,9 +54,14 @@ class Stream:
 
     def stretches(self, levels: np.ndarray) -> Iterator[np.ndarray]:
         """Read levels a stretch at a time. After each, `mixture` forecasts from these numbers of windows read."""
+        if self._context and self.windows + len(levels) > len(self._context.misses):
+            raise PerfcastError(
+                f"the context ends after {len(self._context.misses):,} windows: start a stream without it"
+            )
         for first in range(0, len(levels), _STRETCH):
             stretch = levels[first : first + _STRETCH]
-            self._advance(stretch)
+            windows = slice(self.windows, self.windows + len(stretch))
+            self._advance(stretch, self._context.at(windows) if self._context else Context.none(len(stretch)))
             self.windows += len(stretch)
             yield np.arange(self.windows - len(stretch), self.windows) + 1
 
@@ -114,9 +123,7 @@ def _intervals(mixture: Mixture, windows_read: ArrayLike, horizons: ArrayLike, l
 
 class Forecaster:
     def __init__(self, network: Mixer) -> None:
-        if network.series_count > 1:
-            raise PerfcastError("this mixer was trained on six series at once, and forecasts need one trained on one")
-        self._network, self.horizon = network, network.horizon
+        self._network, self.horizon, self.has_context = network, network.horizon, network.has_context
 
     @classmethod
     def load(cls, folder: str | Path) -> Forecaster:
@@ -130,12 +137,15 @@ class Forecaster:
             )
         return cls(network)
 
-    def stream(self, history: ArrayLike = ()) -> Stream:
-        return Stream(self._network).update(history)
+    def stream(self, history: ArrayLike = (), context: Context | None = None) -> Stream:
+        """A forecaster that was trained without a context ignores one."""
+        return Stream(self._network, context if self.has_context else None).update(history)
 
-    def forecast_all(self, rates: ArrayLike, horizon: int | None = None, level: float = 0.9) -> pd.DataFrame:
+    def forecast_all(
+        self, rates: ArrayLike, horizon: int | None = None, level: float = 0.9, context: Context | None = None
+    ) -> pd.DataFrame:
         """What `Stream.forecast` would have said after each window of a series."""
-        stream = self.stream()
+        stream = self.stream((), context)
         frames = [
             _intervals(stream.mixture(ahead, slice(None)), read, ahead, level)
             for read in stream.stretches(_checked_levels(rates))

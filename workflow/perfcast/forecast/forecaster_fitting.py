@@ -12,6 +12,7 @@ import pandas as pd
 import torch
 
 from perfcast.forecast import checkpoint_paths, network_files, training_loop
+from perfcast.forecast.context import read_context
 from perfcast.forecast.file_names import OUTCOMES
 from perfcast.forecast.forecaster import Forecaster, quantile_bins
 from perfcast.forecast.series import TEST, Series, deal_in_order
@@ -31,7 +32,7 @@ def _outcomes(
     `rank` is the forecast's cumulative probability at the outcome, drawn at random within the outcome's bin.
     It is uniform on [0, 1] if the forecasts are calibrated.
     """
-    stream, first_test = forecaster.stream(), np.argmax(series.parts == TEST)
+    stream, first_test = forecaster.stream((), series.context), np.argmax(series.parts == TEST)
     horizons = sorted({*(2 ** np.arange(forecaster.horizon.bit_length())), forecaster.horizon})
     for read in stream.stretches(series.bins + series.offsets):
         progress.show(f"forecaster: {read[-1]:,} of {len(series.bins):,} windows of {series.name} read")
@@ -52,10 +53,12 @@ def fit_forecaster(
     all_series: Sequence[Series], settings: ForecastSettings, seed: int, output: Path, resume: Path | None = None
 ) -> None:
     all_series = [replace(series, parts=deal_in_order(len(series.bins), settings.split)) for series in all_series]
-    training, rng = settings.training("mixer", settings.horizon), np.random.default_rng(seed)
+    # It also learns each series without its context, as which it may be given them later.
+    bare = [replace(series, context=None) for series in all_series if series.context]
+    training, rng = settings.training("mixer", settings.horizon, bool(bare)), np.random.default_rng(seed)
     with whole_folder(output, Contents("fit")) as folder, training_loop.repeatable(settings.device) as device:
         network, curve = training_loop.train(
-            "mixer", all_series, training, seed, device, resume or checkpoint_paths.beside(output)
+            "mixer", [*all_series, *bare], training, seed, device, resume or checkpoint_paths.beside(output)
         )
         network_files.save(folder, "mixer", training, network, [series.name for series in all_series], curve)
         forecaster = Forecaster.load(folder)
@@ -70,5 +73,5 @@ def fit_forecaster(
 def fit_to_tables(
     workloads: list[str], tables: list[Path], which: SeriesSettings, settings: ForecastSettings, seed: int, output: Path
 ) -> None:
-    all_series = from_miss_tables(dict(zip(workloads, tables, strict=True)), which, settings.split)
+    all_series = from_miss_tables(dict(zip(workloads, tables, strict=True)), which, settings.split, read_context)
     fit_forecaster(all_series, settings, seed, output)

@@ -36,20 +36,28 @@ class Stream(NamedTuple):
         return torch.nn.functional.pad(rows, (before, after), value=len(self.columns["target"]) - 1)
 
 
-def stream(network: Network, all_series: Sequence[Series], scored: int, first_trace: int = 0) -> Stream:
-    """With one part scored. Later parts leave no trace in it."""
-    pieces, series_rows, start, device = [], [], 0, next(network.parameters()).device
-    for trace, series in enumerate(all_series, first_trace):
-        target = np.where(series.parts == scored, series.bins, UNSCORED)
-        pieces.append(network.inputs(series, trace, scored) | {"target": target, "series": np.full(len(target), trace)})
-        series_rows.append(start + torch.arange(np.flatnonzero(target != UNSCORED)[-1] + 1, device=device))
-        start += len(target)
-    pieces.append({name: values[:1] for name, values in pieces[0].items()} | {"target": np.array([UNSCORED])})
-    columns = {
-        name: torch.as_tensor(np.concatenate([piece.pop(name) for piece in pieces]), device=device)
-        for name in list(pieces[0])
-    }
-    return Stream(columns, series_rows)
+def streams(network: Network, all_series: Sequence[Series], parts: Sequence[int], first_trace: int = 0) -> list[Stream]:
+    """One for each part, in which that part is scored. They share their inputs, where later parts leave no trace."""
+    device, lengths = next(network.parameters()).device, [len(series.bins) for series in all_series]
+    ends, columns = np.cumsum(lengths), {}
+    for trace, (series, end) in enumerate(zip(all_series, ends, strict=True), first_trace):
+        inputs = network.inputs(series, trace, max(parts)) | {"series": np.full(len(series.bins), trace)}
+        for name, values in inputs.items():
+            if name not in columns:
+                columns[name] = np.empty((ends[-1] + 1, *values.shape[1:]), values.dtype)
+                columns[name][-1] = values[0]
+            columns[name][end - len(values) : end] = values
+    shared = {name: torch.as_tensor(values, device=device) for name, values in columns.items()}
+
+    def scoring(part: int) -> Stream:
+        targets = [np.where(series.parts == part, series.bins, UNSCORED) for series in all_series]
+        rows = [
+            int(start) + torch.arange(np.flatnonzero(target != UNSCORED)[-1] + 1, device=device)
+            for start, target in zip(ends - lengths, targets, strict=True)
+        ]
+        return Stream(shared | {"target": torch.as_tensor(np.concatenate([*targets, [UNSCORED]]), device=device)}, rows)
+
+    return [*map(scoring, parts)]
 
 
 def _rounded_up(windows: float, multiple: int) -> int:
@@ -121,5 +129,5 @@ def read(network: Network, windows: Stream) -> np.ndarray:
 
 def log_likelihoods(network: Network, series: Series, trace: int) -> np.ndarray:
     """Of each test window, after reading all the windows before it."""
-    windows = stream(network, [series], TEST, trace)
+    (windows,) = streams(network, [series], [TEST], trace)
     return _read(network, windows, [(windows.series_rows[0], 0)])

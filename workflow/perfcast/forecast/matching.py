@@ -1,72 +1,122 @@
 """The match model: which earlier moments of a series look most like now.
 
-For every lag it keeps running distances between the recent past and the past that lag earlier, each with a
-memory of a different length. The closest lags by each distance are the candidates for what comes next.
+For every lag it keeps running distances between the recent past and the past that lag earlier. They differ in what they
+compare, and in the length of their memory. The closest lags by each distance are the candidates for what comes next.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from perfcast.forecast.series import UNKNOWN
-from perfcast.system.jit import kernel
+from perfcast.system.jit import inline, kernel
 
 MAX_LAG = 4096
-# Weight of the newest window in each distance between levels. One more compares steps, and one the other series.
-_RATES = (1.0, 0.5, 0.2, 0.05, 0.01)
-_STEP_RATE, _SIDE_RATE = 0.2, 0.5
-DISTANCES = len(_RATES) + 2
-_RECENT = 8  # lags that are always candidates
-_EACH = 10  # further ones for each distance
-CANDIDATES = _RECENT + DISTANCES * _EACH
+# What a distance compares. Without a context, the code's place is taken by the misses, and theirs by the level.
+LEVEL, STEP, MISSES, CODE = range(4)
+# Each distance but the last, with the weight of the newest window in it. The last, JOINT, is a mean of others.
+RUNNING = (
+    *((LEVEL, 1.0), (LEVEL, 0.5), (LEVEL, 0.2), (LEVEL, 0.05), (LEVEL, 0.01), (STEP, 0.2)),
+    *((MISSES, 1.0), (MISSES, 0.3), (MISSES, 0.05), (CODE, 1.0), (CODE, 0.3), (CODE, 0.05)),
+)
+JOINT = len(RUNNING)
+DISTANCES = JOINT + 1
+_COMPARED, _RATES = np.array([compared for compared, _ in RUNNING]), np.array([rate for _, rate in RUNNING], np.float32)
+_IN_JOINT = tuple(map(RUNNING.index, [(LEVEL, 0.5), (LEVEL, 0.05), (MISSES, 0.3), (CODE, 0.3)]))
 _FAR = 4.0  # the distance of a lag before anything is known: windows differ by the square root of their gap in bins
+_BLOCK = 64  # lags that are passed over at once if none is close
+
+
+class Picks(NamedTuple):
+    """How many candidates there are."""
+
+    recent: int  # the shortest lags, which always are
+    closest: Sequence[int]  # further ones, by each distance
 
 
 class Matches(NamedTuple):
     lags: np.ndarray  # [window, candidate], 0 where there is none
-    distances: np.ndarray  # [window, candidate, distance]
+    # [window, candidate, distance], and then the joint distances of the lags that are one shorter and one longer
+    distances: np.ndarray
 
 
 class Matcher:
     """Reads a series a stretch at a time, in constant memory."""
 
-    def __init__(self, columns: int) -> None:
-        self._past = np.full((columns, MAX_LAG + 2), np.nan, np.float32)
+    def __init__(self, picks: Picks, misses_columns: int = 0, code_columns: int = 0) -> None:
+        self._picks, self._code_start = picks, 1 + misses_columns
+        self._past = np.full((self._code_start + code_columns, MAX_LAG + 2), np.nan, np.float32)
         self._distances = np.full((DISTANCES, MAX_LAG), _FAR, np.float32)
 
     def read(self, previous: np.ndarray) -> Matches:
-        """previous[t] is the window before t: the series' own level, then those of any other series."""
-        values = np.where(previous == UNKNOWN, np.nan, previous).astype(np.float32).T
-        newest_first = np.ascontiguousarray(np.hstack([values[:, ::-1], self._past]))
+        """previous[t] is the window before t: its level, and then the columns of its context. NaN is unknown."""
+        newest_first = np.empty((len(self._past), len(previous) + MAX_LAG + 2), np.float32)
+        np.concatenate([previous.T[:, ::-1], self._past], axis=1, out=newest_first)
         self._past = newest_first[:, : MAX_LAG + 2].copy()
-        lags = np.zeros((len(previous), CANDIDATES), np.int16)
-        distances = np.zeros((*lags.shape, DISTANCES), np.float32)
-        scratch = np.empty(MAX_LAG, np.float32), np.empty(MAX_LAG, np.bool_), np.empty(_EACH, np.float32)
-        _match(newest_first, self._distances, lags, distances, *scratch)
+        recent, closest = self._picks.recent, np.array(self._picks.closest)
+        lags = np.zeros((len(previous), recent + closest.sum()), np.int16)
+        distances = np.zeros((*lags.shape, DISTANCES + 2), np.float32)
+        gaps, is_free = np.empty((CODE + 1, MAX_LAG), np.float32), np.empty(MAX_LAG, np.bool_)
+        scratch = gaps, is_free, np.empty(closest.max(), np.float32)
+        _match(newest_first, self._code_start, self._distances, recent, closest, lags, distances, *scratch)
         return Matches(lags, distances)
 
 
-@kernel
-def _approach(distances: np.ndarray, gaps: np.ndarray, rate: float) -> None:
+@inline
+def _context_gaps(columns: np.ndarray, start: int, otherwise: np.ndarray, gaps: np.ndarray) -> None:
+    """The square root of the root mean square difference, between the window at `start` and each before it."""
+    if not len(columns):
+        for lag in range(MAX_LAG):
+            gaps[lag] = otherwise[lag]
+        return
+    gaps[:] = 0
+    for column in range(len(columns)):
+        newest, earlier = columns[column, start], columns[column][start + 1 :]
+        for lag in range(MAX_LAG):
+            gaps[lag] += (newest - earlier[lag]) * (newest - earlier[lag])
+    share = np.float32(1 / len(columns))
+    for lag in range(MAX_LAG):
+        gaps[lag] = np.sqrt(np.sqrt(gaps[lag] * share))
+
+
+@inline
+def _approach(running: np.ndarray, gaps: np.ndarray, has_context: bool) -> None:
     """A window that is unknown on either side leaves a distance as it was."""
-    for lag in range(len(distances)):
-        change = np.float32(rate) * (gaps[lag] - distances[lag])
-        distances[lag] += change if change == change else np.float32(0)
+    for number in range(JOINT):
+        distances, newest, rate = running[number], gaps[_COMPARED[number]], _RATES[number]
+        for lag in range(MAX_LAG):
+            change = rate * (newest[lag] - distances[lag])
+            distances[lag] += change if change == change else np.float32(0)
+    short, long, joint = running[_IN_JOINT[0]], running[_IN_JOINT[1]], running[JOINT]
+    misses, code = (running[_IN_JOINT[2]], running[_IN_JOINT[3]]) if has_context else (short, long)
+    for lag in range(MAX_LAG):
+        joint[lag] = ((short[lag] + long[lag]) + (misses[lag] + code[lag])) * np.float32(0.25)
 
 
-@kernel
+@inline
+def _has_closer(distances: np.ndarray, limit: float) -> bool:
+    count = np.int32(0)
+    for distance in range(len(distances)):
+        count += np.int32(distances[distance] < limit)
+    return count > 0
+
+
+@inline
 def _closest(distances: np.ndarray, is_free: np.ndarray, lags: np.ndarray, best: np.ndarray) -> None:
     """Fill `lags` with the closest free ones, the more recent first among equals, and take them."""
     best[:] = np.inf
     worst = np.float32(np.inf)
-    for lag in range(len(distances)):
-        if distances[lag] < worst and is_free[lag]:
-            place = len(lags) - 1
-            while place and distances[lag] < best[place - 1]:
-                best[place], lags[place] = best[place - 1], lags[place - 1]
-                place -= 1
-            best[place], lags[place] = distances[lag], lag + 1
-            worst = best[-1]
+    for first in range(0, MAX_LAG, _BLOCK):
+        if not _has_closer(distances[first : first + _BLOCK], worst):
+            continue
+        for lag in range(first, first + _BLOCK):
+            if distances[lag] < worst and is_free[lag]:
+                place = len(lags) - 1
+                while place and distances[lag] < best[place - 1]:
+                    best[place], lags[place] = best[place - 1], lags[place - 1]
+                    place -= 1
+                best[place], lags[place] = distances[lag], lag + 1
+                worst = best[-1]
     for lag in lags:
         if lag:
             is_free[lag - 1] = False
@@ -75,40 +125,44 @@ def _closest(distances: np.ndarray, is_free: np.ndarray, lags: np.ndarray, best:
 @kernel
 def _match(
     newest_first: np.ndarray,
+    code_start: int,
     running: np.ndarray,
+    recent: int,
+    closest: np.ndarray,
     lags: np.ndarray,
     distances: np.ndarray,
     gaps: np.ndarray,
     is_free: np.ndarray,
     best: np.ndarray,
 ) -> None:
+    level_gaps, step_gaps = gaps[LEVEL], gaps[STEP]
     for window in range(len(lags)):
         start = len(lags) - 1 - window
-        levels = newest_first[0, start:]
+        levels = newest_first[0][start:]
+        newest, step = levels[0], levels[0] - levels[1]
         for lag in range(MAX_LAG):
-            gaps[lag] = np.sqrt(abs(levels[0] - levels[lag + 1]))
-            is_free[lag] = levels[lag] == levels[lag] and levels[lag + 1] == levels[lag + 1]
-        for number in range(len(_RATES)):
-            _approach(running[number], gaps, _RATES[number])
-        for lag in range(MAX_LAG):
-            gaps[lag] = np.sqrt(abs(levels[0] - levels[1] - levels[lag + 1] + levels[lag + 2]))
-        _approach(running[-2], gaps, _STEP_RATE)
-        if len(newest_first) == 1:  # with no other series, the last distance joins a short memory and a long one
+            is_free[lag] = (levels[lag] == levels[lag]) & (levels[lag + 1] == levels[lag + 1])
+        if newest == newest:
             for lag in range(MAX_LAG):
-                running[-1, lag] = (running[1, lag] + running[3, lag]) / 2
-        else:
-            gaps[:] = 0
-            for column in range(len(newest_first)):
-                other = newest_first[column, start:]
-                for lag in range(MAX_LAG):
-                    gaps[lag] += np.sqrt(abs(other[0] - other[lag + 1])) / np.float32(len(newest_first))
-            _approach(running[-1], gaps, _SIDE_RATE)
+                level_gaps[lag] = np.sqrt(abs(newest - levels[lag + 1]))
+            for lag in range(MAX_LAG):
+                step_gaps[lag] = np.sqrt(abs(step - levels[lag + 1] + levels[lag + 2]))
+            _context_gaps(newest_first[1:code_start], start, level_gaps, gaps[MISSES])
+            _context_gaps(newest_first[code_start:], start, gaps[MISSES], gaps[CODE])
+            _approach(running, gaps, len(newest_first) > 1)
 
-        for lag in range(_RECENT):
+        for lag in range(recent):
             lags[window, lag], is_free[lag] = (lag + 1) * (levels[lag] == levels[lag]), False
-        for number in range(DISTANCES):
-            first = _RECENT + number * _EACH
-            _closest(running[DISTANCES - 1 - number], is_free, lags[window, first : first + _EACH], best)
-        for candidate in range(CANDIDATES):
+        first = recent
+        for number in range(JOINT, -1, -1):
+            if closest[number]:
+                _closest(
+                    running[number], is_free, lags[window][first : first + closest[number]], best[: closest[number]]
+                )
+                first += closest[number]
+        for candidate in range(first):
+            place = (lags[window, candidate] - 1) % MAX_LAG
             for number in range(DISTANCES):
-                distances[window, candidate, number] = running[number, lags[window, candidate] - 1]
+                distances[window, candidate, number] = running[number, place]
+            distances[window, candidate, DISTANCES] = running[JOINT, max(place - 1, 0)]
+            distances[window, candidate, DISTANCES + 1] = running[JOINT, min(place + 1, MAX_LAG - 1)]

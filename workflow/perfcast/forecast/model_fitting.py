@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from perfcast.forecast import baselines, checkpoint_paths
+from perfcast.forecast.context import read_context, read_siblings
 from perfcast.forecast.scores import LIKELIHOODS
 from perfcast.forecast.series import TEST, Series
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
@@ -33,7 +35,7 @@ def fit(
         if model in baselines.EXPERTS:
             likelihoods = [baselines.log_likelihoods(model, series) for series in scored]
         else:
-            training = settings.training(model, series_count=1 + len(all_series[0].others))
+            training = settings.training(model, has_context=any(series.context for series in all_series))
             with training_loop.repeatable(settings.device) as device:
                 network, curve = training_loop.train(
                     model, all_series, training, seed, device, resume or checkpoint_paths.beside(output)
@@ -62,13 +64,18 @@ def fit_to_tables(
     left_out: tuple[str, ...] = (),
     is_rounded: bool = False,
 ) -> None:
-    """`line_bytes` gives the mixer the other series too, and `is_rounded` only the bins, as the paper's networks get.
+    """Workloads that are `left_out` are scored and not trained on.
 
-    Workloads that are `left_out` are scored and not trained on.
+    The mixer reads the whole of each table. With `line_bytes` it reads only the series at those line sizes, and with
+    `is_rounded` only the bins, as the paper's networks do.
     """
-    all_series = from_miss_tables(dict(zip(workloads, tables, strict=True)), which, settings.split, line_bytes)
+    named = dict(zip(workloads, tables, strict=True))
     if is_rounded:
-        all_series = [replace(series, offsets=0.0) for series in all_series]
+        all_series = [replace(series, offsets=0.0) for series in from_miss_tables(named, which, settings.split)]
+    elif line_bytes:
+        all_series = from_miss_tables(named, which, settings.split, partial(read_siblings, line_bytes=line_bytes))
+    else:
+        all_series = from_miss_tables(named, which, settings.split, read_context if model == "mixer" else None)
     seen, unseen = (
         [series for series in all_series if (series.name in left_out) == wanted] for wanted in (False, True)
     )

@@ -9,7 +9,7 @@ from perfcast.errors import PerfcastError
 from perfcast.forecast.forecaster import Forecaster
 from perfcast.forecast.perf_events import Pair
 from perfcast.forecast.settings import SeriesSettings
-from perfcast.forecast.sources import read_rates
+from perfcast.forecast.sources import read_sources
 from perfcast.forecast.times import joined, times_of, with_times
 
 
@@ -27,17 +27,18 @@ def predict(
     if every_window and distribution:
         raise PerfcastError("ask for every_window or for distribution, not both")
     forecaster, tables = Forecaster.load(model), []
-    for name, rates in read_rates([Path(source)], which or SeriesSettings(), events).items():
+    sources = read_sources([Path(source)], which or SeriesSettings(), events, with_context=forecaster.has_context)
+    for name, (rates, context) in sources.items():
         if not len(rates):
             raise PerfcastError(f"{name} has no whole window")
         if distribution:
             ahead = 1 if horizon is None else horizon
-            table = forecaster.stream(rates).distribution(ahead)
+            table = forecaster.stream(rates, context).distribution(ahead)
             table.insert(0, "window", len(rates) + ahead - 1)
         elif every_window:
-            table = forecaster.forecast_all(rates, horizon, level)
+            table = forecaster.forecast_all(rates, horizon, level, context)
         else:
-            table = forecaster.stream(rates).forecast(horizon, level)
+            table = forecaster.stream(rates, context).forecast(horizon, level)
         table.insert(0, "series", name)
         table = with_times(table, times_of(rates))
         tables.append(table.drop(columns="window") if distribution else table)

@@ -1,6 +1,7 @@
 """The paper's preprocessing: miss rates become 256 bins, and each run is dealt into three parts."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -47,23 +48,39 @@ def deal_in_order(length: int, split: Split) -> np.ndarray:
     return deal(length, split.model_copy(update={"rounds": 1}))
 
 
+class Context(NamedTuple):
+    """What else is known of each window, as [window, column], on the scale of bins. Either part may have no column."""
+
+    misses: np.ndarray  # of other caches
+    code: np.ndarray  # which code ran
+
+    @classmethod
+    def none(cls, windows: int) -> Context:
+        return cls(np.zeros((windows, 0)), np.zeros((windows, 0)))
+
+    def at(self, windows: slice | np.ndarray) -> Context:
+        return Context(self.misses[windows], self.code[windows])
+
+
 @dataclass(frozen=True)
 class Series:
     name: str
     bins: np.ndarray
     parts: np.ndarray
     offsets: np.ndarray | float = 0.0  # of each window's level from the middle of its bin
-    others: tuple[Series, ...] = ()  # of the same run, for a model that reads them too
+    context: Context | None = None  # which only the mixer reads
     times: pd.Index | None = None  # of each window, for the tables that are written. No model reads them
 
     @classmethod
-    def from_rates(cls, name: str, rates: np.ndarray, split: Split, times: pd.Index | None = None) -> Series:
+    def from_rates(
+        cls, name: str, rates: np.ndarray, split: Split, times: pd.Index | None = None, context: Context | None = None
+    ) -> Series:
         if len(rates) < MIN_WINDOWS:
             raise PerfcastError(
                 f"{name} has {len(rates)} whole windows, and splitting it needs {MIN_WINDOWS}:"
                 " trace a longer run, or trace with a smaller --window (config: cache.window)"
             )
-        return cls(name, to_bins(rates), deal(len(rates), split), to_levels(rates) - to_bins(rates), times=times)
+        return cls(name, to_bins(rates), deal(len(rates), split), to_levels(rates) - to_bins(rates), context, times)
 
     def earlier(self, lag: int, last_visible: int = TEST, as_levels: bool = False) -> np.ndarray:
         """The bin `lag` windows before each window, or UNKNOWN where that is in a part after `last_visible`."""

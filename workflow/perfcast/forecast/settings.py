@@ -94,8 +94,12 @@ class MixerTraining(Training):
 
 
 class MixerSettings(MixerTraining):
+    """As they are stored with its weights. The defaults are for files of version 1, which lack those keys."""
+
     horizon: Positive = 1
-    series_count: Positive = 1
+    version: Literal[1, 2] = 1
+    has_context: bool = False  # whether it was trained with any
+    series_count: Positive = 1  # that it reads, which is 6 for version 1 of the variant all_series
 
 
 BASELINES = ("uniform", "marginal", "delta", "ngram")
@@ -134,7 +138,7 @@ _WithNetworks = create_model(
 class ForecastSettings(_WithNetworks):  # type: ignore[misc, valid-type]
     horizon: Annotated[Positive, Field(le=1024)] = 32
 
-    def training(self, model: str, horizon: int = 1, series_count: int = 1) -> Training:
+    def training(self, model: str, horizon: int = 1, has_context: bool = False) -> Training:
         if model == "mixer":
-            return MixerSettings(**dict(self.mixer), horizon=horizon, series_count=series_count)
+            return MixerSettings(**dict(self.mixer), horizon=horizon, version=2, has_context=has_context)
         return getattr(self, model)

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -15,8 +16,9 @@ import pyarrow.parquet as pq
 from perfcast.cache.reading import miss_rates
 from perfcast.errors import PerfcastError, naming
 from perfcast.forecast import perf_events, perf_lines, perf_stat, user_series
+from perfcast.forecast.context import read_context
 from perfcast.forecast.perf_events import Pair
-from perfcast.forecast.series import Series
+from perfcast.forecast.series import Context, Series
 from perfcast.forecast.settings import SeriesSettings, Split
 from perfcast.user_input import user_table
 
@@ -58,19 +60,25 @@ def _is_perf_output(path: Path, events: Sequence[Pair]) -> bool:
     return False
 
 
-def read_rates(
+class Source(NamedTuple):
+    rates: pd.Series  # indexed by `time` if it has times
+    context: Context | None = None
+
+
+def read_sources(
     paths: Sequence[Path],
     which: SeriesSettings,
     events: Sequence[Pair] = (),
     fewest: int = 1,
     tell: Callable[[str], None] = print_note,
-) -> dict[str, pd.Series]:
-    """Each series' rates, indexed by `time` if it has times. `tell` is given notes on how each file was read.
+    with_context: bool = False,
+) -> dict[str, Source]:
+    """Each series by its name. `tell` is given notes on how each file was read.
 
-    A miss table gives one series, named after its file. In perf's output, `events` are the misses and accesses to
-    take, and a series with under `fewest` windows, such as an idle thread's, is left out.
+    A miss table gives one series, named after its file, and it alone has a context. In perf's output, `events` are the
+    misses and accesses to take, and a series with under `fewest` windows, such as an idle thread's, is left out.
     """
-    found: list[tuple[str, pd.Series]] = []
+    found: list[tuple[str, Source]] = []
     has_perf_output = False
     for given in paths:
         with _readable_twice(given) as path:
@@ -79,8 +87,12 @@ def read_rates(
                     has_perf_output |= (is_perf_output := _is_perf_output(path, events))
                     series, notes = perf_stat.read(path, events, fewest) if is_perf_output else user_series.read(path)
             if is_miss_table:
-                series, notes = {path.stem: miss_rates(path, **which.model_dump()).reset_index(drop=True)}, []
-        found += series.items()
+                rates = miss_rates(path, **which.model_dump()).reset_index(drop=True)
+                found.append(
+                    (path.stem, Source(rates, read_context(path, which) if with_context and len(rates) else None))
+                )
+                continue
+        found += [(name, Source(rates)) for name, rates in series.items()]
         for note in notes:
             tell(f"{path.name}: {note}")
     if events and not has_perf_output:
@@ -88,20 +100,19 @@ def read_rates(
     for name, count in Counter(name for name, _ in found).items():
         if count > 1:
             raise PerfcastError(f"{count} series are named {name}: give them different names")
-    if (total := sum(len(rates) for _, rates in found)) > MAX_WINDOWS:
+    if (total := sum(len(source.rates) for _, source in found)) > MAX_WINDOWS:
         raise PerfcastError(f"{total:,} windows are more than the {MAX_WINDOWS:,} that can be forecast at once")
     return dict(found)
 
 
 def from_miss_tables(
-    tables: Mapping[str, Path], which: SeriesSettings, split: Split, line_bytes: Sequence[int] = ()
+    tables: Mapping[str, Path],
+    which: SeriesSettings,
+    split: Split,
+    context_of: Callable[[Path, SeriesSettings], Context] | None = None,
 ) -> list[Series]:
-    """With `line_bytes`, each series carries the others at those line sizes and the same cache size."""
+    def read(name: str, path: Path) -> Series:
+        series = Series.from_rates(name, miss_rates(path, **which.model_dump()).to_numpy(), split)
+        return replace(series, context=context_of(path, which)) if context_of else series
 
-    def read(name: str, path: Path, chosen: SeriesSettings) -> Series:
-        return Series.from_rates(name, miss_rates(path, **chosen.model_dump()).to_numpy(), split)
-
-    return [
-        replace(read(name, path, which), others=tuple(read(name, path, other) for other in which.siblings(line_bytes)))
-        for name, path in tables.items()
-    ]
+    return [read(name, path) for name, path in tables.items()]

@@ -65,8 +65,9 @@ def _steps(
 def _key(model: str, all_series: Sequence[Series], settings: Training, seed: int) -> str:
     digest = hashlib.sha256(f"{model} {settings!r} {seed}".encode())
     for series in all_series:
-        for channel in (series, *series.others):
-            digest.update(channel.earlier(0, VALIDATION, as_levels=True).tobytes() + channel.parts.tobytes())
+        digest.update(series.earlier(0, VALIDATION, as_levels=True).tobytes() + series.parts.tobytes())
+        for columns in series.context or ():
+            digest.update(columns[series.parts <= VALIDATION].tobytes())
     for source in sorted(Path(__file__).parent.rglob("*.py")):
         digest.update(source.read_bytes())
     return digest.hexdigest()
@@ -105,7 +106,7 @@ def train(
     average, best, optimizer = copy.deepcopy(network), copy.deepcopy(network), _optimizer(network, settings)
     parts = {"network": network, "average": average, "best": best}
     checkpoint = Checkpoint(resume, _key(model, all_series, settings, seed), parts, optimizer)
-    training, validation = (lanes.stream(network, all_series, part) for part in (TRAIN, VALIDATION))
+    training, validation = lanes.streams(network, all_series, [TRAIN, VALIDATION])
     # Validation reads every window, so on a long series it waits for half a pass.
     interval = max(settings.validate_every, training.windows // (2 * settings.batch * settings.unroll))
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from perfcast.cache.reading import whole_windows
+from perfcast.forecast.context import read_context
 from perfcast.forecast.forecaster import Forecaster
 from perfcast.forecast.series import TEST, deal_in_order
 from perfcast.forecast.settings import SeriesSettings, Split
@@ -57,7 +58,7 @@ def compare(
             test_curves[name] = (
                 curves[first:],
                 curves[first - 1 : -1],
-                forecast_curves(model, curves, accesses, first, seed),
+                forecast_curves(model, curves, accesses, first, seed, read_context(table, which)),
             )
     rows, unit_lines = [], cache.sizes()[0] / which.line_bytes
     for mix in mixes:

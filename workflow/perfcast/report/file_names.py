@@ -41,7 +41,7 @@ RESULTS_FOLDER = (
     "summary.txt",
     *_page(
         *(f"{_PAIR}-table-{number}.csv" for number in ("I", "II", "III", "IV", "V", "VI")),
-        f"{_PAIR}-figure-[1-7].pdf",
+        *(f"{_PAIR}-figure-[1-7].pdf", f"{_PAIR}-claims.csv"),
         *_selection(_PORTFOLIO, _STUDY),
         *_paged("cache-figure-[1-4]", "cache-miss-ratio", "cache-heat-map"),
         *("cache-needed.csv", "cache-claims.csv", "likelihood-by-group.csv", "group-differences.csv"),

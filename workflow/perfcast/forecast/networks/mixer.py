@@ -1,8 +1,9 @@
-"""perfcast's own forecaster: a mixture of what followed like moments before, and of guesses near the last value.
+"""perfcast's own forecaster: a mixture of what followed like moments before, and of linear predictions.
 
-Each of the match model's candidates puts a discretised logistic on the value that followed it. A small network
-gives each its weight, width and shift, from how well that lag has matched lately and from a GRU's reading of
-the series. Nothing in it names a trace, and its weights stay frozen as it reads.
+Each of the match model's candidates puts a discretised logistic on the value that followed it. A small network gives
+each its weight, width and shift, from how well that lag has matched lately and from a GRU's reading of the series. A
+few more logistics lie near the last value, or near what the regressions predict. Nothing in it names a trace. Its
+weights stay frozen as it reads, while the match model and the regressions go on learning.
 """
 
 import math
@@ -12,17 +13,23 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from perfcast.forecast.matching import DISTANCES, Matcher
+from perfcast.forecast import mixer_version_1
+from perfcast.forecast.evidence import REGRESSIONS, Reader
+from perfcast.forecast.matching import DISTANCES, JOINT, Picks
 from perfcast.forecast.networks.network import UNSCORED, Columns, Network, State
-from perfcast.forecast.series import BINS, UNKNOWN, Series
+from perfcast.forecast.regression import FINDINGS, LAST_ERROR, PREDICTION, RECENT_ERROR, UNCERTAINTY, USUAL_ERROR
+from perfcast.forecast.series import BINS, UNKNOWN, Context, Series
 from perfcast.forecast.settings import MixerSettings
 from perfcast.system.progress import Progress
 
+_PICKS = Picks(recent=6, closest=(1, 2, 2, 2, 2, 1, 2, 3, 2, 2, 3, 2, 6))
 _FREE = 6  # components that follow no candidate
 _STEP_SCALES = (1.0, 8.0)
-_CANDIDATE_FEATURES = 2 * DISTANCES + 9
+_WINDOW_FEATURES = 2 + 2 * len(_STEP_SCALES) + DISTANCES + REGRESSIONS * FINDINGS
+_GAPS = 7
+_CANDIDATE_FEATURES = 2 * DISTANCES + 2 + 2 * _GAPS + 3
 _NOT_CHOSEN = -1e4
-_STRETCH = 2**14  # windows matched at a time, which bounds the memory for their single-precision distances
+_STRETCH = 2**12  # windows matched at a time, which bounds the memory for their single-precision distances
 
 
 class Mixture(NamedTuple):
@@ -53,27 +60,40 @@ def _squashed(gaps: Tensor) -> Tensor:
     return torch.asinh(gaps / 2) / 2
 
 
-class Reader:
-    """Turns a series, a stretch at a time, into the mixer's columns."""
+class _Candidates(NamedTuple):
+    """Each is [..., candidate]."""
 
-    def __init__(self, series_count: int) -> None:
-        self._matcher = Matcher(series_count)
-        self._last = np.full((1, series_count), BINS / 2, np.float32)
+    follower: Tensor  # the level that followed the candidate
+    is_missing: Tensor
+    corrections: Tensor  # [..., candidate, correction], of which a share is added to the follower
+    features: Tensor  # [..., candidate, feature]
 
-    def read(self, previous: np.ndarray) -> dict[str, np.ndarray]:
-        """previous[t] is the window before t: the series' own level, then those of any other series."""
-        known = np.vstack([self._last, previous]).astype(np.float32)
-        latest = np.maximum.accumulate(np.where(known != UNKNOWN, np.arange(len(known))[:, None], 0))
-        known = np.take_along_axis(known, latest, axis=0)  # an unknown window repeats the one before
-        self._last = known[-1:]
-        lags, distances = self._matcher.read(previous)
-        return {
-            "previous": previous[:, 0].astype(np.float32),
-            "last": known[1:],
-            "steps": np.diff(known, axis=0),
-            "lags": lags,
-            "distances": np.log(distances + 0.1).astype(np.float16),
-        }
+
+def _candidates(columns: Columns, rows: Tensor, ahead: Tensor) -> _Candidates:
+    levels, predicted, now, lags = columns["last"], columns["predicted"], rows[..., None], columns["lags"][rows].long()
+    last, distances = levels[now], columns["distances"][rows].float()
+    periods = (ahead + lags - 1) // lags.clamp(min=1) * lags  # a lag shorter than the horizon is repeated
+    then = now - (periods - ahead).clamp(min=0)
+    is_missing = (lags == 0) | (columns["previous"][then] == UNKNOWN)
+    follower = torch.where(is_missing, last, levels[then])
+    corrections = [
+        last - levels[now - lags],
+        predicted[now] - predicted[now - lags],
+        # The best lag is seldom a whole number of windows, and then the truth lies between two followers.
+        levels[torch.minimum(then + 1, now)] - follower,
+        levels[then - lags.sign()] - follower,
+    ]
+    gaps = [follower - last, follower + corrections[0] - last, follower - predicted[now], *corrections]
+    squashed = _squashed(torch.stack(gaps, dim=-1))
+    features = [
+        distances[..., :DISTANCES] / 2,
+        distances[..., :DISTANCES] - columns["closest"][now],
+        distances[..., DISTANCES:] - distances[..., JOINT, None],
+        squashed,
+        squashed.abs(),
+        torch.stack([lags.clamp(min=1).log() / 4 - 1, 1 / lags.clamp(min=1), periods > lags], dim=-1),
+    ]
+    return _Candidates(follower, is_missing, torch.stack(corrections, dim=-1), torch.cat(features, dim=-1))
 
 
 class Mixer(Network):
@@ -81,85 +101,87 @@ class Mixer(Network):
 
     def __init__(self, settings: MixerSettings, traces: int) -> None:
         super().__init__(settings, traces)
-        self.horizon, self.series_count = settings.horizon, settings.series_count
+        self.horizon, self.has_context, self.picks = settings.horizon, settings.has_context, _PICKS
+        if settings.version == 1:
+            self.picks = mixer_version_1.picks(settings)
+            self.register_load_state_dict_pre_hook(mixer_version_1.widen)
         width, narrow = settings.width, settings.width // 2
-        self.read = nn.Linear(self.series_count * (1 + 2 * len(_STEP_SCALES)) + DISTANCES + 1, width)
+        self.read = nn.Linear(_WINDOW_FEATURES, width)
         self.gru = nn.GRU(width, width, batch_first=True)
+        self.skip = nn.Parameter(torch.ones(width))
         self.dropout = nn.Dropout(settings.dropout)
         self.context = nn.Sequential(nn.Linear(width + 2, width), nn.ReLU())
-        self.free = nn.Linear(width, 3 * _FREE + 1)
         self.query = nn.Linear(width, narrow)
         self.candidate = nn.Linear(_CANDIDATE_FEATURES, narrow)
         self.first_look = nn.Linear(narrow, 1)
         self.consensus = nn.Linear(3, narrow, bias=False)
-        self.verdict = nn.Sequential(nn.Linear(narrow, narrow), nn.ReLU(), nn.Linear(narrow, 4))
+        self.verdict = nn.Sequential(nn.Linear(narrow, narrow), nn.ReLU(), nn.Linear(narrow, 7))
+        self.pool = nn.Linear(narrow, width)
+        self.free = nn.Linear(width, 3 * _FREE + 1)
+        self.blend = nn.Linear(width, _FREE * (REGRESSIONS + 1))
 
     def inputs(self, series: Series, trace: int, last_visible: int) -> dict[str, np.ndarray]:
-        levels = [channel.earlier(1, last_visible, as_levels=True) for channel in (series, *series.others)]
-        stretches = np.split(np.stack(levels, axis=1), range(_STRETCH, len(series.bins), _STRETCH))
-        reader, pieces = Reader(self.series_count), []
+        count, previous = len(series.bins), series.earlier(1, last_visible, as_levels=True)
+        context = series.context or Context.none(count)
+        reader, columns = Reader(self.picks, context), {}
         with Progress() as progress:
-            for stretch in stretches:
-                pieces.append(reader.read(stretch))
-                progress.show(f"mixer: {len(pieces)} of {len(stretches)} stretches of {series.name} matched")
-        return {name: np.concatenate([piece.pop(name) for piece in pieces]) for name in list(pieces[0])}
+            for rows in np.split(np.arange(count), range(_STRETCH, count, _STRETCH)):
+                for name, values in reader.read(previous[rows], context.at(rows - 1)).items():
+                    if name not in columns:
+                        columns[name] = np.empty((count, *values.shape[1:]), values.dtype)
+                    columns[name][rows] = values
+                progress.show(f"mixer: {rows[-1] + 1:,} of {count:,} windows of {series.name} matched")
+        return columns
 
     def summarise(self, columns: Columns, rows: Tensor, state: State | None) -> tuple[Tensor, State]:
         """The GRU's reading of all that came before each row."""
-        steps = columns["steps"][rows]
+        steps, regressions = columns["steps"][rows][..., None], columns["regressions"][rows]
         features = [
-            columns["last"][rows] / 64 - 2,
+            columns["last"][rows][..., None] / 64 - 2,
             *(_squashed(steps / scale) for scale in _STEP_SCALES),
             *(_squashed(steps.abs() / scale) for scale in _STEP_SCALES),
-            columns["distances"][rows].amin(dim=-2).float() / 2,
+            columns["closest"][rows].float() / 2,
             (columns["previous"][rows] == UNKNOWN)[..., None],
+            *(_squashed(regressions[..., finding]) for finding in (PREDICTION, LAST_ERROR)),
+            *((regressions[..., finding] + 0.05).log() / 2 for finding in (RECENT_ERROR, USUAL_ERROR)),
+            (regressions[..., UNCERTAINTY] + 0.01).log() / 4,
         ]
-        hidden, carried = self.gru(torch.relu(self.read(torch.cat(features, dim=-1))), state[0] if state else None)
-        return self.dropout(hidden), [carried]
+        read = torch.relu(self.read(torch.cat(features, dim=-1)))
+        hidden, carried = self.gru(read, state[0] if state else None)
+        return self.dropout(hidden + self.skip * read), [carried]
 
     def mixture(self, columns: Columns, rows: Tensor, summary: Tensor, horizon: Tensor) -> Mixture:
         """The forecast, from before each row, of the window `horizon` - 1 after it."""
-        ahead, last = horizon[..., None], columns["last"][rows][..., :1]
-        context = self.context(torch.cat([summary, ahead.log() / 2, 1 / ahead], dim=-1))
-
-        lags = columns["lags"][rows].long()
-        periods = (ahead + lags - 1) // lags.clamp(min=1) * lags  # a lag shorter than the horizon is repeated
-        follower = columns["previous"][rows[..., None] - (periods - ahead).clamp(min=0)].float()
-        is_missing = (lags == 0) | (follower == UNKNOWN)
-        follower = torch.where(is_missing, last, follower)
-        offset = last - columns["last"][:, 0][rows[..., None] - lags]
-        distances = columns["distances"][rows].float()
-        gaps = torch.stack([follower - last, offset, follower + offset - last], dim=-1)
-        lag_features = torch.stack([lags.clamp(min=1).log() / 4 - 1, 1 / lags.clamp(min=1), periods > lags], dim=-1)
-        features = [
-            distances / 2,
-            distances - distances.amin(-2, keepdim=True),
-            _squashed(gaps),
-            _squashed(gaps.abs()),
-            lag_features,
-        ]
-        hidden = self.candidate(torch.cat(features, dim=-1)) + self.query(context)[..., None, :]
+        ahead = horizon[..., None]
+        situation = self.context(torch.cat([summary, ahead.log() / 2, 1 / ahead], dim=-1))
+        follower, is_missing, corrections, features = _candidates(columns, rows, ahead)
+        hidden = self.candidate(features) + self.query(situation)[..., None, :]
 
         # A second look, at how far each candidate is from what the likely ones agree on.
-        attention = self.first_look(torch.relu(hidden))[..., 0].masked_fill(is_missing, _NOT_CHOSEN).softmax(-1)
+        seen = torch.relu(hidden)
+        attention = self.first_look(seen)[..., 0].masked_fill(is_missing, _NOT_CHOSEN).softmax(-1)
         apart = follower - (attention * follower).sum(-1, keepdim=True)
         spread = (attention * apart.abs()).sum(-1, keepdim=True).expand_as(apart)
         hidden = hidden + self.consensus(_squashed(torch.stack([apart, apart.abs(), spread], dim=-1)))
-        weight, follows, shrinks, log_scale = self.verdict(torch.relu(hidden)).unbind(-1)
-        centres = follower + torch.sigmoid(follows) * offset - torch.sigmoid(shrinks - 1) * apart
+        weight, log_scale, shares = self.verdict(torch.relu(hidden)).split([1, 1, 5], dim=-1)
+        moves = torch.cat([-apart[..., None], corrections], dim=-1)
+        centres = follower + (torch.sigmoid(shares - shares.new_tensor([1, 1, 1, 3, 3])) * moves).sum(-1)
 
-        free = self.free(context)
+        situation = situation + self.pool((attention[..., None] * seen).sum(-2))
+        free = self.free(situation)
         free_weight, free_shift, free_scale = free[..., :-1].chunk(3, dim=-1)
         sizes = torch.linspace(-1, 3, _FREE, device=free.device)
+        blend = self.blend(situation).unflatten(-1, (_FREE, -1)).softmax(-1)[..., 1:]  # the first is for no step
+        steps = (blend * columns["regressions"][rows][..., None, :, PREDICTION]).sum(-1)
         weights = [
-            (weight + attention.clamp(min=1e-20).log()).masked_fill(is_missing, _NOT_CHOSEN),
+            (weight[..., 0] + attention.clamp(min=1e-20).log()).masked_fill(is_missing, _NOT_CHOSEN),
             free_weight - 2,
             free[..., -1:] - 6,
         ]
         return Mixture(
             torch.cat(weights, dim=-1).log_softmax(-1),
-            torch.cat([centres, last + free_shift * sizes.exp()], dim=-1),
-            torch.cat([log_scale, free_scale + sizes], dim=-1).clamp(-4, 5).neg().exp(),
+            torch.cat([centres, columns["last"][rows][..., None] + steps + free_shift * sizes.exp()], dim=-1),
+            torch.cat([log_scale[..., 0], free_scale + sizes], dim=-1).clamp(-4, 5).neg().exp(),
         )
 
     def log_likelihoods(self, columns: Columns, rows: Tensor, state: State | None) -> tuple[Tensor, Tensor, State]:
