@@ -55,9 +55,9 @@ cache:
     - { name: saxon-compiled, group: Java compiled, env: *compiled, input: orders, scale: 2, command: saxon -s:shop.xml -xsl:sales.xsl }
   seeds: 5
   score_other_series: true
-  mixer_variants: [rounded, all_series]
+  mixer_variants: [rounded]
   forecast:
-    mixer: { steps: 10000, validate_every: 400 }
-    lstm: { steps: 30000, validate_every: 200 }
-    wavenet: { steps: 30000, validate_every: 200 }
-    samplernn: { steps: 30000, validate_every: 200 }
+    mixer: { steps: 2400, validate_every: 600 }
+    lstm: { steps: 4000, validate_every: 500 }
+    wavenet: { steps: 3000, validate_every: 500 }
+    samplernn: { steps: 4000, validate_every: 500 }
