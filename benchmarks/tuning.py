@@ -2,11 +2,13 @@
 
 python benchmarks/tuning.py examples/full.yaml results/full/cache/misses/*.parquet [--models lstm mixer]
 
-Each network starts from the config's settings, and tries the same changes in the same order. A change that helps is kept.
+Each network starts from the config's settings, and gets the same number of trials. They go round the same list of changes.
+A change that helps is kept, and comes again in the next round. One that doesn't gives way to its opposite.
 """
 
 import argparse
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -24,13 +26,14 @@ from timed import show
 
 type Change = Callable[[Training], dict[str, Any]]
 
-# Each pair goes both ways, and its second is tried only if its first didn't help.
+TRIALS = 8
 CHANGES: Sequence[tuple[Change, Change]] = (
     (
         lambda now: {"dropout": now.dropout / 3, "weight_decay": now.weight_decay / 3},
-        lambda now: {"dropout": (1 + 4 * now.dropout) / 5, "weight_decay": now.weight_decay * 3},
+        lambda now: {"dropout": min(now.dropout * 2, 0.6), "weight_decay": now.weight_decay * 2},
     ),
     (lambda now: {"learning_rate": now.learning_rate * 2}, lambda now: {"learning_rate": now.learning_rate / 2}),
+    (lambda now: {"width": now.width * 3 // 2}, lambda now: {"width": now.width * 2 // 3}),
     (
         lambda now: {"unroll": now.unroll // 2, "batch": now.batch * 2},
         lambda now: {"unroll": now.unroll * 2, "batch": now.batch // 2},
@@ -55,11 +58,14 @@ def tune(model: str, settings: ForecastSettings, tables: Sequence[Path]) -> list
 
     training = settings.training(model)
     highest = validated(training, {})
-    for both_ways in CHANGES:
-        for change in (way(training) for way in both_ways):
-            if (score := validated(training, change)) > highest:
-                training, highest = training.model_copy(update=change), score
-                break
+    waiting = deque(CHANGES)
+    while len(trials) < TRIALS:
+        way, opposite = waiting.popleft()
+        if (score := validated(training, way(training))) > highest:
+            training, highest = training.model_copy(update=way(training)), score
+            waiting.append((way, opposite))
+        else:
+            waiting.append((opposite, way))
     return trials
 
 

@@ -57,7 +57,7 @@ cache:
   score_other_series: true
   mixer_variants: [rounded]
   forecast:
-    mixer: { steps: 2400, validate_every: 600 }
-    lstm: { steps: 4000, validate_every: 500 }
-    wavenet: { steps: 3000, validate_every: 500 }
-    samplernn: { steps: 4000, validate_every: 500 }
+    mixer: { steps: 2400, validate_every: 800, batch: 32, unroll: 16, dropout: 0.1, weight_decay: 0.03 }
+    lstm: { steps: 4000, validate_every: 800, batch: 32, unroll: 32, dropout: 0.1, weight_decay: 0.06 }
+    wavenet: { steps: 3200, validate_every: 800, batch: 32, unroll: 32, dropout: 0.1, weight_decay: 0.06 }
+    samplernn: { steps: 4000, validate_every: 800, batch: 32, unroll: 32, dropout: 0.1, weight_decay: 0.1 }
