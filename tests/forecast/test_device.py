@@ -20,7 +20,7 @@ def stand_in(monkeypatch, message):
         raise torch.AcceleratorError(message)
 
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "is_current_stream_capturing", lambda: False)
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: None)  # which optimizers ask
     monkeypatch.setattr(torch.cuda, "get_device_name", lambda: "Tesla K80")
     monkeypatch.setattr(torch.cuda, "_lazy_init", start)
 

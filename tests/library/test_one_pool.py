@@ -17,13 +17,14 @@ def real(): assert (a @ b == 300).all()
 def imaginary(): assert (z @ z == -300).all()
 def vector(): assert (tall @ tall[0] == 1000).all()
 """
-# Prints the timeout that NumPy's OpenBLAS has, and the one that the program gets from getenv.
+# Prints the timeout that SciPy's OpenBLAS has, and the one that the program gets from getenv. NumPy's doesn't tell.
 TIMEOUT = """
-import ctypes
+import ctypes, scipy.linalg
 from threadpoolctl import ThreadpoolController
-(numpys,), getenv = ThreadpoolController().select(internal_api="openblas").lib_controllers, ctypes.CDLL(None).getenv
+(scipys,) = [each for each in ThreadpoolController().lib_controllers if "/scipy.libs/" in each.filepath]
+getenv = ctypes.CDLL(None).getenv
 getenv.restype = ctypes.c_char_p
-print(numpys.dynlib.openblas_thread_timeout(), getenv(b"OPENBLAS_THREAD_TIMEOUT"))
+print(scipys.dynlib.openblas_thread_timeout(), getenv(b"OPENBLAS_THREAD_TIMEOUT"))
 """
 
 

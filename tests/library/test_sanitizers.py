@@ -12,6 +12,8 @@ from perfcast.toolchain.programs import find
 FIXED_ADDRESSES = ("setarch", "-R")
 # LeakSanitizer needs ptrace, which containers often forbid.
 NO_LEAK_CHECK = "detect_leaks=0"
+# OpenBLAS passes its buffers between threads under locks that ThreadSanitizer can't see, and packs them with memcpy.
+OPENBLAS_PACKING = "race:gemm_*copy_\n"
 
 
 @pytest.fixture(scope="module")
@@ -31,12 +33,14 @@ def launcher(program, unaided):
 
 
 @pytest.mark.parametrize("sanitizers", ["thread", "address,undefined"])
-def test_random_concurrent_calls(unaided, program, build, launcher, sanitizers):
+def test_random_concurrent_calls(unaided, program, build, launcher, sanitizers, tmp_path):
+    (suppressions := tmp_path / "suppressions").write_text(OPENBLAS_PACKING)
+    options = {"ASAN_OPTIONS": NO_LEAK_CHECK, "TSAN_OPTIONS": f"suppressions={suppressions}"}
     flag = f"-fsanitize={sanitizers}"
     prefix = launcher(flag)
     stress = program(Path(__file__).with_name("stress.c").read_text(), flag, "-g", build(flags=f"{flag} -g"))
     for algorithm in ("", *ALGORITHMS):
-        done = unaided(*prefix, stress, PERFCAST_GEMM_ALGORITHM=algorithm, ASAN_OPTIONS=NO_LEAK_CHECK)
+        done = unaided(*prefix, stress, PERFCAST_GEMM_ALGORITHM=algorithm, **options)
         assert done.stderr == "", algorithm
 
 

@@ -1,4 +1,4 @@
-"""The large products of the LAPACK in SciPy's wheel reach the library, and its answers stay right."""
+"""The large products of the LAPACK in NumPy's and SciPy's wheels reach the library, and its answers stay right."""
 
 import platform
 
@@ -18,21 +18,16 @@ for first, second in ((q, r), (left * values, right)):
 
 
 @pytest.mark.parametrize("kernels", ["", "Nehalem"])
-@pytest.mark.parametrize("precision", ["float64", "float32"])
-def test_scipys_factorisations_reach_it_and_are_right(python, tmp_path, precision, kernels):
+@pytest.mark.parametrize(("wheel", "precision"), [("numpy", "float64"), ("scipy", "float64"), ("scipy", "float32")])
+def test_factorisations_reach_it_and_are_right(python, tmp_path, wheel, precision, kernels):
     log, env = tmp_path / "calls.csv", {"OPENBLAS_CORETYPE": kernels} if kernels else {}
-    python(FACTORISE, "scipy", precision, PERFCAST_GEMM_LOG=str(log), PERFCAST_GEMM_ALGORITHM="tiled-t2", **env)
+    python(FACTORISE, wheel, precision, PERFCAST_GEMM_LOG=str(log), PERFCAST_GEMM_ALGORITHM="tiled-t2", **env)
     calls = pd.read_csv(log)
     assert set(calls.precision) == {precision}
     assert len(calls.groupby(["transpose_a", "transpose_b"])) >= 3
-    assert (calls.m * calls.k * calls.n).min() > 1e6
-
-
-def test_an_openblas_that_hides_its_table_is_left_alone(python):
-    """The pinned NumPy's is one."""
-    script = FACTORISE + "print(hash((q.tobytes(), left.tobytes())))"
-    ours, plain = (python(script, "numpy", "float64", PYTHONHASHSEED="0", **more) for more in ({}, {"library": ""}))
-    assert ours.stdout == plain.stdout
+    work = calls.m * calls.k * calls.n
+    assert work.max() > 1e6
+    assert (work.min() > 1e6) == (wheel == "scipy")  # NumPy's calls the exported name, so its small products come too
 
 
 def test_a_product_that_it_declines_has_openblass_own_bits(python, build):
