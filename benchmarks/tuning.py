@@ -2,7 +2,7 @@
 
 python benchmarks/tuning.py examples/full.yaml results/full/cache/misses/*.parquet [--models lstm mixer]
 
-Each network starts from the config's settings, and gets the same number of trials. They go round the same list of changes.
+Each network starts from the config's settings, and gets the same number of trials. They go round one list of changes.
 A change that helps is kept, and comes again in the next round. One that doesn't gives way to its opposite.
 """
 

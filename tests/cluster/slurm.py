@@ -98,7 +98,7 @@ def open_paths_to(folders):
     """Python and pytest's folders may lie below one that only root can enter. In this mount namespace alone, an empty
     folder covers that one, and the given folders are mounted back in their places. Nothing else in it can be seen."""
     covered, kept = set(), {}
-    for folder in sorted({form for folder in map(Path, folders) for form in (folder.absolute(), folder.resolve())}):
+    for folder in sorted({form for path in map(Path, folders) for form in (path.absolute(), path.resolve())}):
         if closed := [parent for parent in folder.parents if not parent.stat().st_mode & stat.S_IXOTH]:
             covered.add(closed[-1])
             kept[folder] = HOME / f"kept/{len(kept)}"

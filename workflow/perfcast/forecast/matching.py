@@ -94,11 +94,11 @@ def _approach(running: np.ndarray, gaps: np.ndarray, has_context: bool) -> None:
 
 
 @inline
-def _has_closer(distances: np.ndarray, limit: float) -> bool:
+def _count_closer(distances: np.ndarray, limit: float) -> np.int32:
     count = np.int32(0)
-    for distance in range(len(distances)):
-        count += np.int32(distances[distance] < limit)
-    return count > 0
+    for lag in range(len(distances)):
+        count += np.int32(distances[lag] < limit)
+    return count
 
 
 @inline
@@ -107,7 +107,7 @@ def _closest(distances: np.ndarray, is_free: np.ndarray, lags: np.ndarray, best:
     best[:] = np.inf
     worst = np.float32(np.inf)
     for first in range(0, MAX_LAG, _BLOCK):
-        if not _has_closer(distances[first : first + _BLOCK], worst):
+        if not _count_closer(distances[first : first + _BLOCK], worst):
             continue
         for lag in range(first, first + _BLOCK):
             if distances[lag] < worst and is_free[lag]:
