@@ -1,34 +1,18 @@
-"""perfcast forecast's time, and how training grows with the length of a series.
+"""The time and memory of perfcast forecast, with every model, on a short series and a long one.
 
 python benchmarks/forecasting.py
 """
 
-import sys
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+import psutil
 
-from perfcast.forecast.settings import NETWORKS
 from timed import PERFCAST, show, timed
-
-# One pass over the training windows with its set-up and a validation, in a process of its own.
-_ONE_PASS = """
-import sys, time, numpy as np
-from perfcast.forecast import training_loop
-from perfcast.forecast.series import Series
-from perfcast.forecast.settings import ForecastSettings, Split
-series = Series.from_rates("s", np.load(sys.argv[1]), Split())
-training = ForecastSettings().training(sys.argv[2])
-steps = int(0.7 * len(series.bins)) // (training.batch * training.unroll)
-training = training.model_copy(update={"steps": steps, "validate_every": steps})
-with training_loop.repeatable("auto") as device:
-    start = time.perf_counter()
-    training_loop.train(sys.argv[2], [series], training, 0, device)
-peak = open("/proc/self/status").read().partition("VmHWM:")[2].split()[0]
-print(time.perf_counter() - start, int(peak) / 1024, file=sys.stderr)
-"""
 
 
 def phased_rates(count: int) -> np.ndarray:
@@ -39,20 +23,27 @@ def phased_rates(count: int) -> np.ndarray:
     return np.minimum(10 ** (np.concatenate(phases)[:count] + rng.normal(0, 0.04, count)), 1)
 
 
+def childrens_memory() -> int:
+    """In bytes. Pages that several of them share count once for each."""
+    total = 0
+    for child in psutil.Process().children(recursive=True):
+        with suppress(psutil.NoSuchProcess):
+            total += child.memory_info().rss
+    return total
+
+
 def main(folder: Path) -> None:
-    pd.DataFrame({"series": "s", "miss_rate": phased_rates(10_000)}).to_csv(folder / "rates.csv", index=False)
-    seconds = timed([PERFCAST, "forecast", "rates.csv", "-o", "out"], folder).seconds
-    show("perfcast forecast on 10,000 windows, with every model. Target: 180 s", pd.DataFrame({"Seconds": [seconds]}))
     rows = []
-    for count in (10**5, 10**6):
-        np.save(folder / "rates.npy", phased_rates(count))
-        for model in sys.argv[1:] or NETWORKS:
-            each, peak = timed([sys.executable, "-c", _ONE_PASS, "rates.npy", model], folder).messages.split()[-2:]
-            rows.append((model, f"{count:,}", float(each), round(float(peak))))
-    show(
-        "One pass of training. Target: linear growth",
-        pd.DataFrame(sorted(rows), columns=["Model", "Windows", "Seconds", "Peak MB"]),
-    )
+    for count in (10_000, 500_000):
+        pd.DataFrame({"miss_rate": phased_rates(count)}).to_csv(folder / "rates.csv", index=False)
+        with ThreadPoolExecutor() as thread:
+            run, peak = thread.submit(timed, [PERFCAST, "forecast", "rates.csv", "-o", f"out-{count}"], folder), 0
+            while wait([run], 0.5).not_done:
+                peak = max(peak, childrens_memory())
+        seconds, messages = run.result()
+        rows.append((f"{count:,}", round(seconds), peak / 1e9, len(messages.splitlines())))
+    columns = ["Windows", "Seconds", "Peak GB", "Lines of progress"]
+    show("perfcast forecast. Target: 180 s for 10,000 windows", pd.DataFrame(rows, columns=columns))
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ def tune(model: str, settings: ForecastSettings, tables: Sequence[Path]) -> list
         with training_loop.repeatable(settings.device) as device:
             curve = training_loop.train(model, all_series, training.model_copy(update=change), 0, device)[1]
         best, seconds = curve.loc[curve.validation.idxmax()], time.perf_counter() - start
-        found = {"Validation, nats": f"{best.validation:.3f}", "At step": int(best.step), "Seconds": round(seconds)}
+        found = {"Validation": f"{best.validation:.3f} nats", "At step": int(best.step), "Seconds": round(seconds)}
         trials.append({"Model": model, "Change": change, **found})
         print(trials[-1], flush=True)
         return best.validation

@@ -55,9 +55,7 @@ class Stream:
     def stretches(self, levels: np.ndarray) -> Iterator[np.ndarray]:
         """Read levels a stretch at a time. After each, `mixture` forecasts from these numbers of windows read."""
         if self._context and self.windows + len(levels) > len(self._context.misses):
-            raise PerfcastError(
-                f"the context ends after {len(self._context.misses):,} windows: start a stream without it"
-            )
+            raise PerfcastError(f"the context ends after {len(self._context.misses):,} windows: stream without it")
         for first in range(0, len(levels), _STRETCH):
             stretch = levels[first : first + _STRETCH]
             windows = slice(self.windows, self.windows + len(stretch))

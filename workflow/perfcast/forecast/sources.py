@@ -88,9 +88,8 @@ def read_sources(
                     series, notes = perf_stat.read(path, events, fewest) if is_perf_output else user_series.read(path)
             if is_miss_table:
                 rates = miss_rates(path, **which.model_dump()).reset_index(drop=True)
-                found.append(
-                    (path.stem, Source(rates, read_context(path, which) if with_context and len(rates) else None))
-                )
+                has_context = with_context and 0 < len(rates) <= MAX_WINDOWS  # other lengths are about to be refused
+                found.append((path.stem, Source(rates, read_context(path, which) if has_context else None)))
                 continue
         found += [(name, Source(rates)) for name, rates in series.items()]
         for note in notes:
