@@ -5,8 +5,19 @@ import sys
 from pathlib import Path
 from typing import Any
 
+lazy import pandas as pd
+
 from perfcast.cli.parser import Parser, command, given
 from perfcast.cli.reporting import announce
+lazy from perfcast.forecast.forecast import forecasting
+lazy from perfcast.forecast.forecaster import Forecaster
+lazy from perfcast.forecast.predict import predict
+lazy from perfcast.forecast.settings import ForecastSettings, SeriesSettings
+lazy from perfcast.forecast.user_series import check_rates
+lazy from perfcast.report import file_names
+lazy from perfcast.report.forecast import command_page
+lazy from perfcast.report.page.spreadsheet import write_csv
+lazy from perfcast.report.page.writer import write_page
 
 
 def _series_options(parser: Parser) -> None:
@@ -60,12 +71,6 @@ def register(commands: Any) -> None:
 
 def _forecast(options: argparse.Namespace) -> None:
     """Score how well each model predicts a miss rate, and train a forecaster for `predict`."""
-    from perfcast.forecast.forecast import forecasting
-    from perfcast.forecast.settings import ForecastSettings, SeriesSettings
-    from perfcast.report import file_names
-    from perfcast.report.forecast import command_page
-    from perfcast.report.page.writer import write_page
-
     which = SeriesSettings.parse(given(options, SeriesSettings.model_fields))
     settings, output = ForecastSettings.parse(given(options, ForecastSettings.model_fields)), Path(options.output)
     sources = [*map(Path, options.series)]
@@ -77,11 +82,6 @@ def _forecast(options: argparse.Namespace) -> None:
 
 
 def _answer_each_rate(options: argparse.Namespace) -> None:
-    import pandas as pd
-
-    from perfcast.forecast.forecaster import Forecaster
-    from perfcast.forecast.user_series import check_rates
-
     stream = Forecaster.load(options.model).stream()
     for row, line in enumerate(sys.stdin, 1):
         if line.strip():
@@ -96,10 +96,6 @@ def _answer_each_rate(options: argparse.Namespace) -> None:
 
 def _predict(options: argparse.Namespace) -> None:
     """Print forecasts of a series from a saved model, as CSV: the median and an interval for each window ahead."""
-    from perfcast.forecast.predict import predict
-    from perfcast.forecast.settings import SeriesSettings
-    from perfcast.report.page.spreadsheet import write_csv
-
     if options.series == "-":
         _answer_each_rate(options)
         return

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from perfcast.forecast.networks.network import UNSCORED, Columns, Network, State
+from perfcast.forecast.networks.network import UNSCORED, Columns, Network, State, end_to_end
 from perfcast.forecast.series import TEST, Series
 from perfcast.system.progress import Progress
 
@@ -39,14 +39,14 @@ class Stream(NamedTuple):
 def streams(network: Network, all_series: Sequence[Series], parts: Sequence[int], first_trace: int = 0) -> list[Stream]:
     """One for each part, in which that part is scored. They share their inputs, where later parts leave no trace."""
     device, lengths = next(network.parameters()).device, [len(series.bins) for series in all_series]
-    ends, columns = np.cumsum(lengths), {}
-    for trace, (series, end) in enumerate(zip(all_series, ends, strict=True), first_trace):
-        inputs = network.inputs(series, trace, max(parts)) | {"series": np.full(len(series.bins), trace)}
-        for name, values in inputs.items():
-            if name not in columns:
-                columns[name] = np.empty((ends[-1] + 1, *values.shape[1:]), values.dtype)
-                columns[name][-1] = values[0]
-            columns[name][end - len(values) : end] = values
+    pieces = (
+        network.inputs(series, trace, max(parts)) | {"series": np.full(len(series.bins), trace)}
+        for trace, series in enumerate(all_series, first_trace)
+    )
+    ends = np.cumsum(lengths)
+    columns = end_to_end(pieces, ends[-1] + 1)
+    for values in columns.values():
+        values[-1] = values[0]
     shared = {name: torch.as_tensor(values, device=device) for name, values in columns.items()}
 
     def scoring(part: int) -> Stream:

@@ -7,6 +7,7 @@ weights stay frozen as it reads, while the match model and the regressions go on
 """
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from torch import Tensor, nn
 from perfcast.forecast import mixer_version_1
 from perfcast.forecast.evidence import REGRESSIONS, Reader
 from perfcast.forecast.matching import DISTANCES, JOINT, Picks
-from perfcast.forecast.networks.network import UNSCORED, Columns, Network, State
+from perfcast.forecast.networks.network import UNSCORED, Columns, Network, State, end_to_end
 from perfcast.forecast.regression import FINDINGS, LAST_ERROR, PREDICTION, RECENT_ERROR, UNCERTAINTY, USUAL_ERROR
 from perfcast.forecast.series import BINS, UNKNOWN, Context, Series
 from perfcast.forecast.settings import MixerSettings
@@ -123,15 +124,15 @@ class Mixer(Network):
     def inputs(self, series: Series, trace: int, last_visible: int) -> dict[str, np.ndarray]:
         count, previous = len(series.bins), series.earlier(1, last_visible, as_levels=True)
         context = series.context or Context.none(count)
-        reader, columns = Reader(self.picks, context), {}
-        with Progress() as progress:
+        reader = Reader(self.picks, context)
+
+        def pieces(progress: Progress) -> Iterator[dict[str, np.ndarray]]:
             for rows in np.split(np.arange(count), range(_STRETCH, count, _STRETCH)):
-                for name, values in reader.read(previous[rows], context.at(rows - 1)).items():
-                    if name not in columns:
-                        columns[name] = np.empty((count, *values.shape[1:]), values.dtype)
-                    columns[name][rows] = values
+                yield reader.read(previous[rows], context.at(rows - 1))
                 progress.show(f"mixer: {rows[-1] + 1:,} of {count:,} windows of {series.name} matched")
-        return columns
+
+        with Progress() as progress:
+            return end_to_end(pieces(progress), count)
 
     def summarise(self, columns: Columns, rows: Tensor, state: State | None) -> tuple[Tensor, State]:
         """The GRU's reading of all that came before each row."""

@@ -1,5 +1,6 @@
 """What training and scoring ask of a network."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,18 @@ from perfcast.forecast.series import Series
 State = list[Tensor]
 Columns = dict[str, Tensor]  # each with a row for every window, the series end to end
 UNSCORED = -1
+
+
+def end_to_end(pieces: Iterable[dict[str, np.ndarray]], rows: int) -> dict[str, np.ndarray]:
+    """Columns of this many rows, which start with the pieces'. Only one piece is held at a time, as they are large."""
+    columns, start = {}, 0
+    for piece in pieces:
+        for name, values in piece.items():
+            if name not in columns:
+                columns[name] = np.empty((rows, *values.shape[1:]), values.dtype)
+            columns[name][start : start + len(values)] = values
+        start += len(values)
+    return columns
 
 
 class Network(nn.Module):
