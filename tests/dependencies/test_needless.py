@@ -31,6 +31,20 @@ def test_a_python_script_that_compiles_its_modules(folder):
     assert folder.changed(shard) is None
 
 
+def test_a_module_folder_that_is_named_through_a_link(folder):
+    script = "import local, other\nopen('modules/case7.txt').read()"
+    folder.write({"../script.py": script, "modules/local.py": "", "modules/case7.txt": "", "more/other.py": ""})
+    for name in ("modules", "more"):
+        Path(f"../{name}-link").symlink_to(Path(name).resolve())
+    links = ":".join(f"{Path.cwd().parent}/{name}-link" for name in ("modules", "more"))
+    shard = folder.measure("timed", ["env", f"PYTHONPATH={links}", sys.executable, "../script.py"])
+    assert Path("modules/__pycache__").is_dir()
+    folder.write({"modules/notes.txt": ""})
+    assert folder.changed(shard) is None
+    folder.write({"modules/other.py": ""})
+    assert folder.changed(shard) == "modules/other.py has appeared"
+
+
 def test_a_jvm(folder):
     folder.write({"Main.java": "class Main { public static void main(String[] words) {} }"})
     subprocess.run([find("javac"), "Main.java"], check=True)

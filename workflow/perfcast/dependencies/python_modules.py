@@ -34,12 +34,13 @@ def _looks_before_listings(events: Sequence[Event]) -> dict[str, set[int]]:
     """
     found: dict[str, set[int]] = defaultdict(set)
     written_in: set[str] = set()
+    real_paths: dict[str, str] = {}  # a listing is known by its real path, and a look may go through a link
     looked_at, looks, before_opening = "", 0, 0
     for (action, path, opened), following in pairwise([*events, Event(Action.MISS, "")]):
         if action is Action.LIST:
             if following[:2] != (action, path):  # a listing takes several calls
                 goes_on = following.action is Action.FIND and (
-                    following.path in found or following.path.endswith(_CODE)
+                    real_paths.get(following.path, following.path) in found or following.path.endswith(_CODE)
                 )
                 if not (before_opening and path in found and path in written_in and goes_on):
                     found[path].add(before_opening)
@@ -49,7 +50,10 @@ def _looks_before_listings(events: Sequence[Event]) -> dict[str, set[int]]:
         else:
             looked_at, looks, before_opening = "", 0, looks if path == looked_at else 0
             if action is Action.WRITE:
-                written_in.add((opened or path).rpartition("/")[0])
+                folder = (opened or path).rpartition("/")[0]
+                written_in.add(real_paths.get(folder, folder))
+            elif opened:
+                real_paths[path] = opened
     return found
 
 
