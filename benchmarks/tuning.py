@@ -19,6 +19,7 @@ from joblib import Parallel, delayed
 
 from perfcast.forecast import training_loop
 from perfcast.forecast.context import read_context
+from perfcast.forecast.series import total_windows
 from perfcast.forecast.settings import NETWORKS, ForecastSettings, SeriesSettings, Training
 from perfcast.forecast.sources import from_miss_tables
 from perfcast.system import machine
@@ -56,7 +57,7 @@ def tune(model: str, settings: ForecastSettings, tables: Sequence[Path]) -> list
         print(trials[-1], flush=True)
         return best.validation
 
-    training = settings.training(model)
+    training = settings.training(model, total_windows(all_series))
     highest = validated(training, {})
     waiting = deque(CHANGES)
     while len(trials) < TRIALS:

@@ -56,13 +56,3 @@ cache:
   seeds: 5
   score_other_series: true
   mixer_variants: [rounded]
-  # From benchmarks/tuning.py. The defaults are for far fewer windows, and would hold these networks back.
-  forecast:
-    mixer: { steps: 2400, validate_every: 800, batch: 32, unroll: 16, learning_rate: 0.003, dropout: 0.033, weight_decay: 0.01 }
-    lstm:
-      <<: &long { validate_every: 800, batch: 64, unroll: 16, dropout: 0.033, weight_decay: 0.02 }
-      steps: 4000
-      width: 144
-      learning_rate: 0.003
-    wavenet: { <<: *long, steps: 3200, width: 48 }
-    samplernn: { <<: *long, steps: 4000, dropout: 0.1, weight_decay: 0.1 }

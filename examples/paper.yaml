@@ -30,6 +30,7 @@ cache:
         max_gradient_norm: null
         steps: 1_000_000
         validate_every: 1000
+        patience: 8
       batch: 7
       learning_rate: 1.0e-5
       unroll: 200

@@ -76,7 +76,7 @@ def test_a_stream_cannot_outrun_its_context(foretold, tmp_path):
 def test_neither_weights_nor_scores_depend_on_a_context_that_they_may_not_see():
     rng, parts = np.random.default_rng(0), deal(400, Split())
     series = Series("s", rng.integers(90, 99, 400), parts, context=Context(*rng.normal(size=(2, 400, 3))))
-    settings = ForecastSettings.parse({"mixer": SMALL | {"steps": 6}}).training("mixer", 32, has_context=True)
+    settings = ForecastSettings.parse({"mixer": SMALL | {"steps": 6}}).training("mixer", 1, 32, has_context=True)
 
     def changed(is_changed):
         return replace(series, context=Context(*(part + 9 * is_changed[:, None] for part in series.context)))

@@ -20,7 +20,7 @@ def noise(*lengths):
 
 def untrained(model, traces, **changes):
     torch.manual_seed(0)
-    settings = ForecastSettings().training(model).model_copy(update={"width": 6, "dropout": 0} | changes)
+    settings = ForecastSettings().training(model, 1).model_copy(update={"width": 6, "dropout": 0} | changes)
     return network_class(model)(settings, traces).double()
 
 
@@ -78,7 +78,7 @@ def test_validating_in_pieces_equals_reading_each_series_whole(model, changes):
 @pytest.mark.parametrize(("limit", "is_clipped"), [(1e-4, True), (None, False)])
 def test_gradients_are_clipped_only_if_asked(limit, is_clipped):
     plain = {"optimizer": "sgd", "learning_rate": 1, "weight_decay": 0, "averaging": 0, "steps": 1, "width": 6}
-    settings = ForecastSettings.parse({"lstm": plain | {"max_gradient_norm": limit}}).training("lstm")
+    settings = ForecastSettings.parse({"lstm": plain | {"max_gradient_norm": limit}}).training("lstm", 1)
     after, _ = training_loop.train("lstm", noise(200), settings, 0, torch.device("cpu"))
     torch.manual_seed(0)
     before = network_class("lstm")(settings, 1)

@@ -25,7 +25,7 @@ def cycle(length, seed=0):
 
 
 def settings_of(model, **changes):
-    return ForecastSettings().training(model).model_copy(update=changes)
+    return ForecastSettings().training(model, 1).model_copy(update=changes)
 
 
 def trained(model, series, **changes):

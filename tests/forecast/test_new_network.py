@@ -44,7 +44,8 @@ def test_its_config_key_is_checked_without_torch(environment):
 import sys
 from perfcast.forecast.settings import ForecastSettings
 settings = ForecastSettings.parse({"gru": {"steps": 7}})
-print("gru" in settings.models, settings.gru.steps, settings.gru.width, settings.lstm.width, "torch" in sys.modules)
+gru, lstm = settings.training("gru", 1e6), settings.training("lstm", 1)
+print("gru" in settings.models, gru.steps, gru.width, lstm.width, "torch" in sys.modules)
 ForecastSettings.parse({"gru": {"width": 0, "stesp": 1}})
 """
     done = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)

@@ -54,7 +54,7 @@ def test_the_paper_example_has_the_papers_numbers():
     config = config_with((ROOT / "examples/paper.yaml").read_text())
     assert [len(shapes) for shapes in config.gemm.shapes.cube(0).values()] == [1000, 1000]
     assert (config.gemm.timing.trials, config.gemm.timing.min_seconds) == (15, 0.2)
-    lstm = config.cache.forecast.lstm
+    lstm = config.cache.forecast.training("lstm", 1e6)
     assert (lstm.batch, lstm.learning_rate, lstm.unroll, config.cache.max_instructions) == (7, 1e-5, 200, None)
 
 

@@ -15,7 +15,7 @@ from perfcast.forecast import checkpoint_paths, network_files, training_loop
 from perfcast.forecast.context import read_context
 from perfcast.forecast.file_names import OUTCOMES
 from perfcast.forecast.forecaster import Forecaster, quantile_bins
-from perfcast.forecast.series import TEST, Series, deal_in_order
+from perfcast.forecast.series import TEST, Series, deal_in_order, total_windows
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
 from perfcast.forecast.times import joined, with_times
@@ -55,7 +55,8 @@ def fit_forecaster(
     all_series = [replace(series, parts=deal_in_order(len(series.bins), settings.split)) for series in all_series]
     # It also learns each series without its context, as which it may be given them later.
     bare = [replace(series, context=None) for series in all_series if series.context]
-    training, rng = settings.training("mixer", settings.horizon, bool(bare)), np.random.default_rng(seed)
+    training = settings.training("mixer", total_windows(all_series), settings.horizon, bool(bare))
+    rng = np.random.default_rng(seed)
     with whole_folder(output, Contents("fit")) as folder, training_loop.repeatable(settings.device) as device:
         network, curve = training_loop.train(
             "mixer", [*all_series, *bare], training, seed, device, resume or checkpoint_paths.beside(output)

@@ -11,7 +11,7 @@ import pandas as pd
 from perfcast.forecast import baselines, checkpoint_paths
 from perfcast.forecast.context import read_context, read_siblings
 from perfcast.forecast.scores import LIKELIHOODS
-from perfcast.forecast.series import TEST, Series
+from perfcast.forecast.series import TEST, Series, total_windows
 from perfcast.forecast.settings import ForecastSettings, SeriesSettings
 from perfcast.forecast.sources import from_miss_tables
 from perfcast.forecast.times import joined, with_times
@@ -35,7 +35,8 @@ def fit(
         if model in baselines.EXPERTS:
             likelihoods = [baselines.log_likelihoods(model, series) for series in scored]
         else:
-            training = settings.training(model, has_context=any(series.context for series in all_series))
+            has_context = any(series.context for series in all_series)
+            training = settings.training(model, total_windows(all_series), has_context=has_context)
             with training_loop.repeatable(settings.device) as device:
                 network, curve = training_loop.train(
                     model, all_series, training, seed, device, resume or checkpoint_paths.beside(output)

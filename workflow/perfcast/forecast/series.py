@@ -1,5 +1,6 @@
 """The paper's preprocessing: miss rates become 256 bins, and each run is dealt into three parts."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -86,3 +87,7 @@ class Series:
         """The bin `lag` windows before each window, or UNKNOWN where that is in a part after `last_visible`."""
         visible = np.where(self.parts <= last_visible, self.bins + self.offsets if as_levels else self.bins, UNKNOWN)
         return np.concatenate([np.full(lag, UNKNOWN), visible])[: len(visible)]
+
+
+def total_windows(all_series: Iterable[Series]) -> int:
+    return sum(len(series.bins) for series in all_series)

@@ -1,9 +1,10 @@
 """Which series is forecast, how it is split, and how each network is built and trained."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, create_model, model_validator
+from pydantic import AfterValidator, Field, create_model, model_validator
 
 from perfcast.cache.settings import STREAMS
 from perfcast.user_input.settings import Bytes, Count, NonNegativeReal, Positive, PositiveReal, Settings, Several
@@ -52,6 +53,11 @@ class Training(Settings):
     validate_every: Positive = 50
     patience: Positive = 8
 
+    @property
+    def stride(self) -> int:
+        """The length of any stretch that the network reads is a multiple of this."""
+        return 1
+
 
 class LstmSettings(Training):
     pass
@@ -73,6 +79,10 @@ class SampleRnnSettings(Training):
     weight_decay: NonNegativeReal = 1.0
     dropout: Annotated[NonNegativeReal, Field(lt=1)] = 0.3
     frames: tuple[Positive, Positive, Positive] = (2, 4, 8)
+
+    @property
+    def stride(self) -> int:
+        return self.frames[-1]
 
     @model_validator(mode="after")
     def _nests(self) -> Self:
@@ -111,6 +121,15 @@ NETWORKS: dict[str, Training] = {
     "samplernn": SampleRnnSettings(),
     "mixer": MixerTraining(),
 }
+# Those defaults are for up to SHORT_WINDOWS in all. From LONG_WINDOWS on, these from benchmarks/tuning.py hold.
+SHORT_WINDOWS, LONG_WINDOWS = 20_000, 250_000
+_LONG = {"unroll": 16, "batch": 64, "weight_decay": 0.02, "dropout": 0.033, "validate_every": 800, "patience": 2}
+LONG_DEFAULTS: dict[str, dict[str, float]] = {
+    "lstm": _LONG | {"width": 144, "learning_rate": 3e-3, "steps": 4000},
+    "wavenet": _LONG | {"width": 48, "steps": 3200},
+    "samplernn": _LONG | {"weight_decay": 0.1, "dropout": 0.1, "steps": 4000},
+    "mixer": _LONG | {"batch": 32, "learning_rate": 3e-3, "weight_decay": 0.01, "steps": 2400},
+}
 PAPERS_NETWORKS = ("lstm", "wavenet", "samplernn")
 MODELS = (*BASELINES, *NETWORKS)
 
@@ -122,12 +141,20 @@ class _EveryModelSettings(Settings):
 
 
 def _config_key(defaults: Training) -> Any:
-    """A network's field. What the config leaves out comes from these defaults."""
+    """A network's field. It holds only the keys that were given, as the others' values depend on the series."""
 
-    def filled_in(given: object) -> object:
-        return {**dict(defaults), **given} if isinstance(given, Mapping) else given
+    def checked(given: dict[str, Any]) -> dict[str, Any]:
+        whole = type(defaults).model_validate(dict(defaults) | given)
+        return {key: value for key, value in whole if key in given}
 
-    return Annotated[type(defaults), BeforeValidator(filled_in)], defaults
+    return Annotated[dict[str, Any], AfterValidator(checked)], Field(default_factory=dict)
+
+
+def _between(short: float, long: float, windows: float, multiple: int) -> float:
+    """A default moves geometrically from its short value to its long one. A count stays a multiple of `multiple`."""
+    share = min(math.log(max(windows / SHORT_WINDOWS, 1), LONG_WINDOWS / SHORT_WINDOWS), 1)
+    value = short ** (1 - share) * long**share
+    return multiple * max(round(value / multiple), 1) if isinstance(short, int) else float(f"{value:.3g}")
 
 
 _WithNetworks = create_model(
@@ -138,7 +165,16 @@ _WithNetworks = create_model(
 class ForecastSettings(_WithNetworks):  # type: ignore[misc, valid-type]
     horizon: Annotated[Positive, Field(le=1024)] = 32
 
-    def training(self, model: str, horizon: int = 1, has_context: bool = False) -> Training:
+    def training(self, model: str, windows: float, horizon: int = 1, has_context: bool = False) -> Training:
+        """`windows` counts those of all the series that the network is fitted to."""
+        given = getattr(self, model)
+        short = NETWORKS[model].model_copy(update=given)
+        following = {
+            key: _between(getattr(short, key), long, windows, short.stride if key == "unroll" else 1)
+            for key, long in LONG_DEFAULTS.get(model, {}).items()
+            if key not in given
+        }
+        training = short.model_copy(update=following)
         if model == "mixer":
-            return MixerSettings(**dict(self.mixer), horizon=horizon, version=2, has_context=has_context)
-        return getattr(self, model)
+            return MixerSettings(**dict(training), horizon=horizon, version=2, has_context=has_context)
+        return training

@@ -65,7 +65,7 @@ def fitting(study: CacheStudy, model: str) -> Estimate:
     seconds, memory_mb = 2 + windows / 1e4, 2000 + windows * _MB_A_WINDOW[is_mixer]
     if model not in NETWORKS:
         return Estimate(seconds, memory_mb)
-    training = getattr(study.forecast, model)
+    training = study.forecast.training(model, windows)
     seconds += training.steps * training.batch * training.unroll * _SECONDS_A_WINDOW[is_mixer]
     memory_mb += 4000 * (study.forecast.device == "cuda")
     return Estimate(seconds, memory_mb, "each network takes all its steps, on a CPU; validation often ends it sooner")

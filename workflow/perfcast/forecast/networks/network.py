@@ -1,12 +1,12 @@
 """What training and scoring ask of a network."""
 
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
 
 from perfcast.forecast.series import Series
+from perfcast.forecast.settings import Training
 
 State = list[Tensor]
 Columns = dict[str, Tensor]  # each with a row for every window, the series end to end
@@ -28,11 +28,11 @@ def end_to_end(pieces: Iterable[dict[str, np.ndarray]], rows: int) -> dict[str, 
 class Network(nn.Module):
     """Reads lanes of windows a stretch at a time. What it must remember between stretches is its state."""
 
-    stride = 1  # a stretch's length is a multiple of this
     run_up = 256  # windows that it reads from the middle of a series, before its memory counts as whole
 
-    def __init__(self, settings: Any, traces: int) -> None:
+    def __init__(self, settings: Training, traces: int) -> None:
         super().__init__()
+        self.stride = settings.stride
 
     def inputs(self, series: Series, trace: int, last_visible: int) -> dict[str, np.ndarray]:
         """Columns for a series. A window's row holds only what earlier windows, in the visible parts, show."""

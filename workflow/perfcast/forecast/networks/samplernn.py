@@ -26,7 +26,6 @@ class SampleRnn(SoftmaxNetwork):
     def __init__(self, settings: SampleRnnSettings, traces: int) -> None:
         super().__init__(settings, traces)
         self.frames = low, middle, high = settings.frames
-        self.stride = high
         width, encoded = settings.width, max(settings.width // 3, 1)
         self.encode = nn.Sequential(FromBins(encoded), nn.Dropout(settings.dropout))
         self.top = _Tier(width, high * encoded, high // middle)
