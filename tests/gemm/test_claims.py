@@ -187,8 +187,8 @@ def judged(weighted_errs, unweighted_errs):
 @pytest.mark.parametrize(
     ("weighted_errs", "unweighted_errs", "verdict"),
     [
-        (range(100), range(115), "better"),  # which two separate intervals wouldn't show
-        (range(115), range(100), "worse"),
+        (range(100), range(115), "The weighted SVM is better"),  # which two separate intervals wouldn't show
+        (range(115), range(100), "The weighted SVM is worse"),
         (range(20), range(20, 44), "can't tell"),
         (range(0), range(2), "can't tell"),
         (range(30), range(30), "can't tell"),
@@ -196,7 +196,8 @@ def judged(weighted_errs, unweighted_errs):
 )
 def test_weighting(weighted_errs, unweighted_errs, verdict):
     found = judged(weighted_errs, unweighted_errs)["weighting"]
-    assert found["verdict"] == verdict
+    losses = {kind: {"loss_under_best": 0} for kind in ("weighted", "unweighted")}
+    assert verdict in sentences.weighting({"evidence": {"weighting": found}, "test_shapes": 400, **losses})
     assert found["loss_saved"]["value"] == pytest.approx(0.2 * (len(unweighted_errs) - len(weighted_errs)) / 400)
 
 

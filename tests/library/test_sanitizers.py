@@ -38,7 +38,8 @@ def test_random_concurrent_calls(unaided, program, build, launcher, sanitizers, 
     options = {"ASAN_OPTIONS": NO_LEAK_CHECK, "TSAN_OPTIONS": f"suppressions={suppressions}"}
     flag = f"-fsanitize={sanitizers}"
     prefix = launcher(flag)
-    stress = program(Path(__file__).with_name("stress.c").read_text(), flag, "-g", build(flags=f"{flag} -g"))
+    library = build(flags=f"{flag} -O1 -g1")  # the unrolled kernels compile four times as fast so
+    stress = program(Path(__file__).with_name("stress.c").read_text(), flag, "-g", library)
     for algorithm in ("", *ALGORITHMS):
         done = unaided(*prefix, stress, PERFCAST_GEMM_ALGORITHM=algorithm, **options)
         assert done.stderr == "", algorithm

@@ -5,8 +5,10 @@ mixture's weights are fitted on validation windows, and the experts then count b
 """
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import numpy as np
+from scipy.linalg import block_diag
 from scipy.ndimage import gaussian_filter1d
 
 from perfcast.forecast.series import BINS, TEST, TRAIN, UNKNOWN, VALIDATION, Series
@@ -48,6 +50,13 @@ def _delta(series: Series, counted: int) -> Iterator[np.ndarray]:
         yield (table / table.sum(axis=1, keepdims=True))[_context(series, 1, counted), series.bins]
 
 
+@cache
+def _spreads(width: float) -> tuple[np.ndarray, np.ndarray]:
+    """How a count is shared among the bins near its last window's, which may be UNKNOWN, and near its own."""
+    spread = gaussian_filter1d(np.eye(BINS), width)
+    return block_diag(spread / spread.diagonal(), 1), spread
+
+
 def _ngram(series: Series, counted: int) -> Iterator[np.ndarray]:
     """Counts after like values of the last one or two windows, which fall back on `delta` where they are few."""
     simpler = [*_delta(series, counted), *_marginal(series, counted)]
@@ -57,13 +66,13 @@ def _ngram(series: Series, counted: int) -> Iterator[np.ndarray]:
     cells = series.earlier(2, counted) // _COARSE, series.earlier(1, counted), series.bins
     np.add.at(counts, tuple(axis[is_counted] for axis in cells), 1)
     second, last = _context(series, 2, counted) // _COARSE, _context(series, 1, counted)
-    needed, second = np.unique(second, return_inverse=True)
-    for table, first in ((counts.sum(axis=0, keepdims=True), 0), (counts[needed], second)):
+    for table, first in ((counts.sum(axis=0, keepdims=True), 0), (counts, second)):
+        contexts, place = np.unique(first * (BINS + 1) + last, return_inverse=True)  # only these rows are smoothed
+        firsts, lasts = np.divmod(contexts, BINS + 1)
         for width in _WIDTHS[:3]:
-            spread = gaussian_filter1d(np.eye(BINS), width)
-            smooth = table @ spread
-            smooth[:, :BINS] = spread / spread.diagonal() @ smooth[:, :BINS]
-            yield (smooth[first, last, series.bins] + fallback) / (smooth.sum(axis=2)[first, last] + 1)
+            near_last, spread = _spreads(width)
+            smooth = np.vstack([near_last[lasts[firsts == each]] @ table[each] for each in np.unique(firsts)]) @ spread
+            yield (smooth[place, series.bins] + fallback) / (smooth.sum(axis=1)[place] + 1)
 
 
 EXPERTS: dict[str, Experts] = {"uniform": _uniform, "marginal": _marginal, "delta": _delta, "ngram": _ngram}

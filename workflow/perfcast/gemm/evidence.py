@@ -53,12 +53,7 @@ def _paired(test: pd.DataFrame, measure: str, first: pd.Series, second: pd.Serie
 
 def _weighting(test: pd.DataFrame, weighted: pd.Series, unweighted: pd.Series) -> dict[str, Any]:
     saved = _paired(test, "loss_under_best", unweighted, weighted)
-    disagreements, verdict = int((weighted != unweighted).sum()), "can't tell"
-    if saved and saved["low"] > 0:
-        verdict = "better"
-    elif saved and saved["high"] < 0:
-        verdict = "worse"
-    return {"loss_saved": saved, "disagreements": disagreements, "verdict": verdict}
+    return {"loss_saved": saved, "disagreements": int((weighted != unweighted).sum())}
 
 
 def _extra_lead_when_right(test: pd.DataFrame, is_right: pd.Series) -> Estimate:

@@ -13,6 +13,7 @@ from perfcast import __version__
 from perfcast.gemm.libraries import FALLBACK, FALLBACKS, TILED, Algorithm, is_usable, library_path
 from perfcast.gemm.tiled_build import tiled_objects
 from perfcast.layout import KERNELS
+from perfcast.output.c_strings import c_string
 from perfcast.output.files import copy_file, whole_file
 from perfcast.toolchain.compiler import compile_c
 
@@ -28,10 +29,6 @@ Version: {version}
 Cflags: -I"${{libdir}}"
 Libs: -L"${{libdir}}" -Wl,-rpath,"${{libdir}}" -lperfcast_gemm
 """
-
-
-def _string(text: object) -> str:
-    return '"' + "".join(f"\\{byte:03o}" for byte in str(text).encode()) + '"'
 
 
 def _flatten(tree: Any, leaf: Callable[[str], int], nodes: list[str]) -> int:
@@ -51,7 +48,7 @@ def _candidate(name: str, algorithm: Algorithm) -> str:
     runner = (
         "TILED_KERNEL" if algorithm.library == TILED else "PRIVATE_OPENBLAS" if is_usable(algorithm) else "UNUSABLE"
     )
-    return f"{{{_string(name)}, {runner}, {int(algorithm.threads)}, {int(algorithm.depth)}}}"
+    return f"{{{c_string(name)}, {runner}, {int(algorithm.threads)}, {int(algorithm.depth)}}}"
 
 
 def _source(decision: dict[str, Any]) -> str:
@@ -69,16 +66,16 @@ def _source(decision: dict[str, Any]) -> str:
 
     first = next(iter(decision.values()))
     candidates = [_candidate(name, algorithm) for name, algorithm in algorithms.items()]
-    fields = [f"{{{_string(key)}, {_string(value)}}}" for key, value in first["machine"]["cpu_fields"].items()]
+    fields = [f"{{{c_string(key)}, {c_string(value)}}}" for key, value in first["machine"]["cpu_fields"].items()]
     tables = {
         "int ROOTS[2][BLAS_KINDS]": [roots("float64"), roots("float32")],
         "struct node NODES[]": nodes,
-        "struct candidate CANDIDATES[]": [*candidates, f"{{{_string(FALLBACK)}, FALLBACK, 0, 0}}", "{0}"],
+        "struct candidate CANDIDATES[]": [*candidates, f"{{{c_string(FALLBACK)}, FALLBACK, 0, 0}}", "{0}"],
         "struct pair CPU_FIELDS[]": [*fields, "{0}"],
-        "char CPU_NAME[]": [_string(first["machine"]["cpu"])],
-        "char OPENBLAS_PATH[]": [_string(library_path("openblas") or "")],
-        "char OPENBLAS_CONFIGURATION[]": [_string(first.get("openblas", ""))],
-        "char TILED_INSTRUCTIONS[]": [_string(first.get("tiled", ""))],
+        "char CPU_NAME[]": [c_string(first["machine"]["cpu"])],
+        "char OPENBLAS_PATH[]": [c_string(str(library_path("openblas") or ""))],
+        "char OPENBLAS_CONFIGURATION[]": [c_string(first.get("openblas", ""))],
+        "char TILED_INSTRUCTIONS[]": [c_string(first.get("tiled", ""))],
     }
     return '#include "decision.h"\n' + "".join(
         f"const {name} = {{{', '.join(rows)}}};\n" for name, rows in tables.items()

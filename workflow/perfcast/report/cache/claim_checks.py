@@ -30,11 +30,6 @@ class LackingError(Exception):
     """The run lacks what a claim is about."""
 
 
-def _all_above(intervals: Iterable[tuple[float, float]], mark: float) -> Verdict:
-    lows, highs = zip(*intervals, strict=True)
-    return Verdict.of(all(low > mark for low in lows), any(high < mark for high in highs))
-
-
 def _require_enough(count: int, holder: str) -> None:
     if count < FEWEST_IN_GROUP:
         raise LackingError(f"It takes {FEWEST_IN_GROUP} programs, and {holder} has {count}.")
@@ -81,7 +76,7 @@ class Checks:
     def _each_ahead(self, pairs: Iterable[tuple[str, str]]) -> Outcome:
         leads = {(more, less): self._comparison(more, less).lead_of(more) for more, less in pairs}
         here = " ".join(f"{more} less {less}: {lead} nats." for (more, less), lead in leads.items())
-        return Outcome(here, _all_above(((lead.low, lead.high) for lead in leads.values()), 0))
+        return Outcome(here, Verdict.all_above(((lead.low, lead.high) for lead in leads.values()), 0))
 
     def programs_differ(self) -> Outcome:
         rows = self._workloads
@@ -106,7 +101,7 @@ class Checks:
         if math.isnan(ratio):
             raise LackingError("All the programs of one of the two groups have the same score.")
         here = f"The standard deviation of C's scores is {ratio:.2f} times Fortran's ({low:.2f} to {high:.2f}),"
-        return Outcome(f"{here} by an interval that assumes normal scores.", _all_above([(low, high)], 1))
+        return Outcome(f"{here} by an interval that assumes normal scores.", Verdict.all_above([(low, high)], 1))
 
     def jvms_differ(self) -> Outcome:
         found = [self._comparison(*pair) for pair in itertools.combinations(self._modes(), 2)]
@@ -144,7 +139,7 @@ class Checks:
         }
         each = [f"{name} {ratio:,.1f} ({low:,.1f} to {high:,.1f})" for name, (ratio, low, high) in ratios.items()]
         here = f"Times the probability that a uniform guess gives the right bin: {', '.join(each)}."
-        verdict = _all_above(((low, high) for _, low, high in ratios.values()), FAR)
+        verdict = Verdict.all_above(((low, high) for _, low, high in ratios.values()), FAR)
         if unfitted := [name for name in PAPERS_NETWORKS if name not in networks]:
             here += f" This run didn't fit {' or '.join(unfitted)}."
             return Outcome(here, Verdict.UNKNOWN if verdict == Verdict.HOLDS else verdict)

@@ -27,11 +27,11 @@ type Metrics = Mapping[str, Any]
 
 
 def _above(estimate: Estimate, bar: float) -> Verdict:
-    return Verdict.of(estimate["low"] > bar, estimate["high"] < bar) if estimate else Verdict.UNKNOWN
+    return Verdict.all_above([(estimate["low"], estimate["high"])], bar) if estimate else Verdict.UNKNOWN
 
 
 def _below(estimate: Estimate, bar: float) -> Verdict:
-    return Verdict.of(estimate["high"] < bar, estimate["low"] > bar) if estimate else Verdict.UNKNOWN
+    return Verdict.all_above([(-estimate["high"], -estimate["low"])], -bar) if estimate else Verdict.UNKNOWN
 
 
 def _shown(estimate: Estimate, what: str = "") -> str:
@@ -90,7 +90,7 @@ def _weighting(found: Metrics) -> Claim:
         "The weighted SVM comes closer to a perfect choice than the unweighted one",
         f"{min(theirs):+.1f} to {max(theirs):+.1f} percentage points",
         ours if found["disagreements"] else "They choose alike on every test shape",
-        Verdict.of(found["verdict"] == "better", found["verdict"] == "worse"),
+        _above(found["loss_saved"], 0),
     )
 
 

@@ -52,9 +52,9 @@ def levelling(metrics: Mapping[str, Any]) -> str:
 
 def weighting(metrics: Mapping[str, Any]) -> str:
     found = metrics["evidence"]["weighting"]
-    text = f"The weighted SVM is {found['verdict']} than the unweighted one"
-    if found["verdict"] == "can't tell":
-        text = "These timings can't tell whether the weighted SVM is better than the unweighted one"
+    text = "These timings can't tell whether the weighted SVM is better than the unweighted one"
+    if (saved := found["loss_saved"]) and not saved["low"] <= 0 <= saved["high"]:
+        text = f"The weighted SVM is {'better' if saved['low'] > 0 else 'worse'} than the unweighted one"
     if not found["disagreements"]:
         return f"{text}: they choose alike on all {metrics['test_shapes']:,} test shapes."
     if not found["loss_saved"]:

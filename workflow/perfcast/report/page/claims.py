@@ -18,6 +18,11 @@ class Verdict(StrEnum):
     def of(cls, holds: bool, fails: bool) -> Verdict:
         return cls.HOLDS if holds else cls.FAILS if fails else cls.UNKNOWN
 
+    @classmethod
+    def all_above(cls, intervals: Iterable[tuple[float, float]], bar: float) -> Verdict:
+        lows, highs = zip(*intervals, strict=True)
+        return cls.of(all(low > bar for low in lows), any(high < bar for high in highs))
+
 
 class Claim(NamedTuple):
     text: str

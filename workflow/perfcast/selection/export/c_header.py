@@ -4,6 +4,7 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 
 from perfcast.errors import PerfcastError
+from perfcast.output.c_strings import c_string
 from perfcast.selection.distilled import Distilled
 from perfcast.selection.export.comment import comment_lines
 from perfcast.selection.export.expressions import comparison
@@ -35,17 +36,11 @@ _MATCH_IN_ANY_CASE = """static inline int {prefix}_is(const char *given, const c
 """
 
 
-def _string(text: str) -> str:
-    """Octal escapes, unlike hexadecimal ones, end after three digits. A question mark could start a trigraph."""
-    plain = {*range(0x20, 0x7F)} - {*b'"\\?'}
-    return '"' + "".join(chr(byte) if byte in plain else f"\\{byte:03o}" for byte in text.encode()) + '"'
-
-
 def _condition(question: Question, variables: Mapping[str, str], prefix: str) -> str:
     if isinstance(question, Comparison):
         return comparison(question, variables)
     if isinstance(question, HasLabel):
-        return f"{prefix}_is({variables[question.feature]}, {_string(question.label)})"
+        return f"{prefix}_is({variables[question.feature]}, {c_string(question.label)})"
     return f"!isnan({variables[question.number]})"
 
 
@@ -97,7 +92,7 @@ def source(distilled: Distilled, stem: str, signature: str) -> str:
         *("/*", *comment, " */", f"#ifndef {guard}", f"#define {guard}", ""),
         *("#include <math.h>", "#include <string.h>", ""),
         _listed("enum { ", constants, " };"),
-        _listed(f"static const char *const {prefix}_names[] = {{", [*map(_string, distilled.algorithms)], "};"),
+        _listed(f"static const char *const {prefix}_names[] = {{", [*map(c_string, distilled.algorithms)], "};"),
         "",
         *[match.format(prefix=prefix)] * bool(label_questions(distilled.tree)),
         _listed(f"static inline int {prefix}_choose(", parameters or ["void"], ") {"),
