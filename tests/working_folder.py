@@ -10,6 +10,7 @@ from pathlib import Path
 import yaml
 from snakemake.utils import update_config
 
+import forked_snakemake
 from perfcast.layout import ROOT
 
 ODD_NAME = "$odd$ & 'name', \"$(touch owned)\""
@@ -115,7 +116,8 @@ class WorkingFolder:
 
     def pending(self, *arguments):
         """How many jobs of each rule a run would start."""
-        counts = re.findall(r"^(\w+) +(\d+)$", self.snakemake("--dry-run", *arguments).stdout, re.MULTILINE)
+        printed = forked_snakemake.printed_by(["--dry-run", *arguments], self.folder, self.env)
+        counts = re.findall(r"^(\w+) +(\d+)$", printed, re.MULTILINE)
         return {rule: int(count) for rule, count in counts if rule not in ("all", "total")}
 
     def shards(self):

@@ -1,7 +1,6 @@
 """The `perfcast` command. Each subcommand imports what it needs when it runs, so that --help is instant."""
 
 import argparse
-import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from perfcast import __version__
 from perfcast.cli import exporting, folders, forecasting, profiling, reporting, selecting, sites
 from perfcast.cli.parser import Parser
 from perfcast.errors import reported
+from perfcast.system import interpreter
 
 
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
@@ -27,9 +27,10 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    interpreter.suit_large_imports()
     options = parse(arguments)
     if isinstance(sys.stdout, io.TextIOWrapper):  # names go out as they came in, whatever the locale
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     with reported():
         options.run(options)
-    gc.freeze()  # the collection at exit would walk all that numba imported, for a tenth of a second
+    interpreter.prepare_to_exit()

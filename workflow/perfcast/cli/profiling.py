@@ -7,12 +7,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from perfcast.cli.interpreter import suit_the_engine
 from perfcast.cli.parser import Parser, command, given
 from perfcast.cli.program import add_program_options, parse_program
 from perfcast.cli.reporting import announce
 from perfcast.cli.saved_trace import add_saved_trace_options, how_it_was_read
 from perfcast.errors import if_interrupted
+from perfcast.system.interpreter import suit_the_engine
 lazy from perfcast.cache.settings import CacheSettings
 lazy from perfcast.output.files import refuse_inputs
 lazy from perfcast.output.folders import check_folder

@@ -4,12 +4,12 @@ import argparse
 import sys
 from typing import Any
 
-from perfcast.cli.interpreter import suit_the_engine
 from perfcast.cli.parser import command
 from perfcast.cli.program import add_program_options, has_program_options, parse_program
 from perfcast.cli.reporting import announce
 from perfcast.cli.saved_trace import add_saved_trace_options, how_it_was_read
 from perfcast.errors import PerfcastError
+from perfcast.system.interpreter import suit_the_engine
 lazy from perfcast.profiling.diff import diff
 lazy from perfcast.profiling.profile import profile, profile_saved
 lazy from perfcast.report.cache.diff import describe as describe_difference

@@ -21,6 +21,7 @@ from perfcast.output.files import copy_file, write_json
 from perfcast.pipeline import fingerprint
 from perfcast.pipeline.locks import file_lock, using_the_machine
 from perfcast.results.paths import Results
+from perfcast.system import interpreter
 from perfcast.system.processes import end_with_parent
 
 Files = dict[str, Path | list[Path]]  # by their names in a rule
@@ -115,6 +116,7 @@ def link_to(shard: Path, link: Path) -> None:
 
 def main(path: Path, log: Path | None = None) -> None:
     end_with_parent(os.getppid(), signal.SIGTERM)  # an orphan would go on beside the next run's timing
+    interpreter.suit_large_imports()
     recipe = Recipe.model_validate_json(path.read_bytes())
     with ExitStack() as locks:
         if log:
@@ -126,6 +128,7 @@ def main(path: Path, log: Path | None = None) -> None:
                 for stream in (sys.stdout, sys.stderr):
                     os.dup2(file.fileno(), stream.fileno())
         recipe.run()
+    interpreter.prepare_to_exit()
 
 
 if __name__ == "__main__":
