@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from perfcast.forecast.evidence import Reader
-from perfcast.forecast.matching import DISTANCES, JOINT, MAX_LAG, RUNNING, Matcher, Picks
+from perfcast.forecast.matching import DISTANCES, JOINT, RUNNING, Matcher, Picks
 from perfcast.forecast.regression import LAST_ERROR, PREDICTION, USUAL_ERROR, Regression
 from perfcast.forecast.series import BINS, UNKNOWN, Context
 
-PICKS = Picks(3, [2] * DISTANCES)
+MAX_LAG = 1024
+PICKS = Picks(3, [2] * DISTANCES, MAX_LAG)
 
 
 def plain_distances(values, misses_columns):
@@ -29,11 +30,11 @@ def plain_distances(values, misses_columns):
 @pytest.mark.parametrize("seed", range(3))
 def test_the_candidates_are_the_closest_lags(seed):
     rng = np.random.default_rng(seed)
-    values = rng.uniform(0, 50, (300, 6)).astype(np.float32)
+    values = rng.uniform(0, 50, (300, 12)).astype(np.float32)
     values[rng.integers(290, size=30)] = np.nan
-    matcher = Matcher(PICKS, 3, 2)
+    matcher = Matcher(PICKS, 9, 2)
     lags, distances = [matcher.read(stretch) for stretch in np.split(values, [1, 120])][-1]
-    lags, distances, expected = lags[-1], distances[-1], plain_distances(values, 3)
+    lags, distances, expected = lags[-1], distances[-1], plain_distances(values, 9)
     np.testing.assert_allclose(distances[:, :DISTANCES], expected[:, lags - 1].T, rtol=1e-3)
     np.testing.assert_allclose(distances[:, -1], expected[JOINT, lags], rtol=1e-3)
 
@@ -48,7 +49,7 @@ def test_the_candidates_are_the_closest_lags(seed):
 def test_the_match_model_finds_a_long_period():
     period = np.random.default_rng(0).integers(BINS, size=700)
     matches = Matcher(PICKS).read(np.tile(period, 3)[:, None])
-    assert matches.lags[-1, matches.distances[-1, :, 3].argmin()] in (700, 1400)
+    assert matches.lags[-1, matches.distances[-1, :, 3].argmin()] == 700
 
 
 def regressed(inputs, targets, drift):

@@ -5,7 +5,7 @@ None of it has a meaning that belongs to one program, or to one kind of context.
 
 import numpy as np
 
-from perfcast.forecast.matching import CODE, DISTANCES, JOINT, LEVEL, MAX_LAG, MISSES, RUNNING, Matcher, Matches, Picks
+from perfcast.forecast.matching import CODE, DISTANCES, JOINT, LEVEL, MISSES, RUNNING, Matcher, Matches, Picks
 from perfcast.forecast.regression import PREDICTION, Regression
 from perfcast.forecast.series import BINS, UNKNOWN, Context
 from perfcast.system.jit import kernel
@@ -42,7 +42,7 @@ class Reader:
         """Only the widths of `context` matter."""
         misses, code = context.misses.shape[1], context.code.shape[1]
         self._matcher = Matcher(picks, misses, code)
-        self._past, self._last = np.full(MAX_LAG + 1, np.nan, np.float32), np.float32(BINS / 2)
+        self._past, self._last = np.full(picks.max_lag + 1, np.nan, np.float32), np.float32(BINS / 2)
         self._rates = np.array([*_LEVEL_RATES, *[_CONTEXT_RATE] * (misses + code)])
         self._scales = np.array([*[1] * len(_LEVEL_RATES), *[_MISSES_SCALE] * misses, *[_CODE_SCALE] * code])
         self._means, self._known = np.zeros(len(self._rates)), np.zeros(1)
@@ -63,7 +63,7 @@ class Reader:
         lags, distances = self._matcher.read(values)
         np.log(np.add(distances, 0.1, out=distances), out=distances)
         inputs = np.column_stack([*self._from_past(past, Matches(lags, distances)), self._deviations(values)])
-        steps = np.diff(past[MAX_LAG:]).astype(float)
+        steps = np.diff(past[-len(values) - 1 :]).astype(float)
         regressions = [self._own.read(inputs[:, :_OWN_INPUTS], steps), self._slow.read(inputs, steps)]
         regressions.append(self._quick.read(inputs, steps))
         return {
@@ -79,7 +79,7 @@ class Reader:
 
     def _from_past(self, past: np.ndarray, matches: Matches) -> list[np.ndarray]:
         """Earlier levels, the mean of what followed each distance's candidates, and a constant."""
-        rows = np.arange(MAX_LAG + 1, len(past))[:, None]
+        rows = np.arange(len(self._past), len(past))[:, None]
         recent, followers, offsets = (
             np.nan_to_num(past[rows - back] - past[rows])
             for back in (np.arange(1, _LAGS), matches.lags.clip(min=1) - 1, matches.lags)

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 from perfcast.errors import PerfcastError
 from perfcast.forecast import network_files
 from perfcast.forecast.evidence import LOOKED_BACK_AT, Reader
-from perfcast.forecast.matching import MAX_LAG
 from perfcast.forecast.networks.mixer import Mixer, Mixture
 from perfcast.forecast.networks.network import State
 from perfcast.forecast.series import BINS, UNKNOWN, Context, bin_rates, to_levels
@@ -47,7 +46,9 @@ class Stream:
     def _advance(self, levels: np.ndarray, context: Context) -> None:
         new = {name: torch.as_tensor(values) for name, values in self._reader.read(levels, context).items()}
         for name in LOOKED_BACK_AT:
-            new[name] = torch.cat([self._columns.get(name, new[name][:0])[-2 * MAX_LAG :], new[name]])
+            new[name] = torch.cat(
+                [self._columns.get(name, new[name][:0])[-2 * self._network.picks.max_lag :], new[name]]
+            )
         self._columns, self._rows = new, torch.arange(-len(levels), 0)
         summary, self._state = self._network.summarise(new, self._rows[None], self._state)
         self._summary = summary[0]

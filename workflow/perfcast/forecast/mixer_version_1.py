@@ -23,7 +23,7 @@ _NEVER = -100.0  # a logit
 def picks(settings: MixerSettings) -> Picks:
     if settings.series_count > 1:
         raise PerfcastError("this mixer was trained on six series at once, and forecasts need one trained on one")
-    return Picks(recent=8, closest=[10 * (number in _ITS_DISTANCES) for number in range(DISTANCES)])
+    return Picks(recent=8, closest=[10 * (number in _ITS_DISTANCES) for number in range(DISTANCES)], max_lag=4096)
 
 
 def widen(mixer: nn.Module, weights: dict[str, Tensor], *_: Any) -> None:

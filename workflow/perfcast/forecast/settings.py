@@ -128,7 +128,7 @@ LONG_DEFAULTS: dict[str, dict[str, float]] = {
     "lstm": _LONG | {"width": 144, "learning_rate": 3e-3, "steps": 4000},
     "wavenet": _LONG | {"width": 48, "steps": 3200},
     "samplernn": _LONG | {"weight_decay": 0.1, "dropout": 0.1, "steps": 4000},
-    "mixer": _LONG | {"batch": 32, "learning_rate": 3e-3, "weight_decay": 0.01, "steps": 2400},
+    "mixer": _LONG | {"batch": 32, "weight_decay": 0.01, "averaging": 0.99, "steps": 4000},
 }
 PAPERS_NETWORKS = ("lstm", "wavenet", "samplernn")
 MODELS = (*BASELINES, *NETWORKS)

@@ -23,12 +23,13 @@ from perfcast.forecast.series import BINS, UNKNOWN, Context, Series
 from perfcast.forecast.settings import MixerSettings
 from perfcast.system.progress import Progress
 
-_PICKS = Picks(recent=6, closest=(1, 2, 2, 2, 2, 1, 2, 3, 2, 2, 3, 2, 6))
+_PICKS = Picks(recent=6, closest=(1, 2, 2, 2, 2, 1, 2, 3, 2, 2, 3, 2, 6), max_lag=8192)
 _FREE = 6  # components that follow no candidate
 _STEP_SCALES = (1.0, 8.0)
 _WINDOW_FEATURES = 2 + 2 * len(_STEP_SCALES) + DISTANCES + REGRESSIONS * FINDINGS
 _GAPS = 7
-_CANDIDATE_FEATURES = 2 * DISTANCES + 2 + 2 * _GAPS + 3
+_AGREEING_WITHIN = (0.5, 3.0)  # bins
+_CANDIDATE_FEATURES = 2 * DISTANCES + 2 + 2 * _GAPS + 3 + len(_AGREEING_WITHIN)
 _NOT_CHOSEN = -1e4
 _STRETCH = 2**12  # windows matched at a time, which bounds the memory for their single-precision distances
 
@@ -70,6 +71,13 @@ class _Candidates(NamedTuple):
     features: Tensor  # [..., candidate, feature]
 
 
+def _agreement(follower: Tensor, is_missing: Tensor) -> Tensor:
+    """For each candidate, a logarithm of how many were followed by nearly the same level."""
+    apart = (follower[..., None] - follower.masked_fill(is_missing, math.inf)[..., None, :]).abs_()
+    counts = [torch.lt(apart, bins, out=torch.empty_like(apart)).sum(-1) for bins in _AGREEING_WITHIN]
+    return torch.stack(counts, dim=-1).log1p() / 2
+
+
 def _candidates(columns: Columns, rows: Tensor, ahead: Tensor) -> _Candidates:
     levels, predicted, now, lags = columns["last"], columns["predicted"], rows[..., None], columns["lags"][rows].long()
     last, distances = levels[now], columns["distances"][rows].float()
@@ -93,6 +101,7 @@ def _candidates(columns: Columns, rows: Tensor, ahead: Tensor) -> _Candidates:
         squashed,
         squashed.abs(),
         torch.stack([lags.clamp(min=1).log() / 4 - 1, 1 / lags.clamp(min=1), periods > lags], dim=-1),
+        _agreement(follower, is_missing),
     ]
     return _Candidates(follower, is_missing, torch.stack(corrections, dim=-1), torch.cat(features, dim=-1))
 
@@ -103,21 +112,23 @@ class Mixer(Network):
     def __init__(self, settings: MixerSettings, traces: int) -> None:
         super().__init__(settings, traces)
         self.horizon, self.has_context, self.picks = settings.horizon, settings.has_context, _PICKS
+        width = candidate_width = settings.width
         if settings.version == 1:
-            self.picks = mixer_version_1.picks(settings)
+            self.picks, candidate_width = mixer_version_1.picks(settings), width // 2
             self.register_load_state_dict_pre_hook(mixer_version_1.widen)
-        width, narrow = settings.width, settings.width // 2
         self.read = nn.Linear(_WINDOW_FEATURES, width)
         self.gru = nn.GRU(width, width, batch_first=True)
         self.skip = nn.Parameter(torch.ones(width))
         self.dropout = nn.Dropout(settings.dropout)
         self.context = nn.Sequential(nn.Linear(width + 2, width), nn.ReLU())
-        self.query = nn.Linear(width, narrow)
-        self.candidate = nn.Linear(_CANDIDATE_FEATURES, narrow)
-        self.first_look = nn.Linear(narrow, 1)
-        self.consensus = nn.Linear(3, narrow, bias=False)
-        self.verdict = nn.Sequential(nn.Linear(narrow, narrow), nn.ReLU(), nn.Linear(narrow, 7))
-        self.pool = nn.Linear(narrow, width)
+        self.query = nn.Linear(width, candidate_width)
+        self.candidate = nn.Linear(_CANDIDATE_FEATURES, candidate_width)
+        self.first_look = nn.Linear(candidate_width, 1)
+        self.consensus = nn.Linear(3, candidate_width, bias=False)
+        self.verdict = nn.Sequential(
+            nn.Linear(candidate_width, candidate_width), nn.ReLU(), nn.Linear(candidate_width, 7)
+        )
+        self.pool = nn.Linear(candidate_width, width)
         self.free = nn.Linear(width, 3 * _FREE + 1)
         self.blend = nn.Linear(width, _FREE * (REGRESSIONS + 1))
 
